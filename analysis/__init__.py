@@ -6,11 +6,11 @@ from typing import Any
 
 
 def publish(path: Path, view: Mapping[str, Any] | None = None) -> None:
-    """Write `summary.csv`, `figures/` and `report.html`, and print the table.
+    """Write `summary.csv`, `figures/` and `publishing.html`, and print the table.
 
     `view` replaces the run's own baseline, mix or figures.
     """
     # Imported here so that reading a run does not load matplotlib.
-    from lastbyte.analysis import report
+    from lastbyte.analysis.report import publishing
 
-    report.publish(Path(path), view)
+    publishing.publish(Path(path), view)

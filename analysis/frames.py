@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from lastbyte.analysis import summary
+from lastbyte.analysis.report import summary
 from lastbyte.analysis.run import Run
 
 

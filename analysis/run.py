@@ -9,17 +9,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from lastbyte import runfolder, selection
-from lastbyte.analysis import statistics
-from lastbyte.analysis.statistics import Distribution, Estimate, Values
-from lastbyte.errors import UsageError
+from lastbyte.analysis.samples import read_samples
+from lastbyte.analysis.statistics import percentiles
+from lastbyte.analysis.statistics.percentiles import Distribution, Estimate, Values
 
 TIMES = ("handshake", "ttfb", "ttlb")
 METRICS = (*TIMES, "client_cpu", "server_cpu")
 _NUMBERS = [name for name, kind in runfolder.MEASURED.items() if kind is not str]
-_TEXTS = [name for name, kind in runfolder.MEASURED.items() if kind is str]
 
 Mix = Mapping[str, Sequence[Sequence[Any]]]
 """For each pooled column, pairs of a value and its weight."""
@@ -72,7 +70,7 @@ class Result:
             return Estimate(0, 0, 0)
         if self.baseline is None:
             return Estimate()
-        compare = statistics.increase_pct if measure == "increase_pct" else statistics.difference
+        compare = percentiles.increase_pct if measure == "increase_pct" else percentiles.difference
         return compare(own, self.baseline.estimate(metric, percentile))
 
 
@@ -90,10 +88,7 @@ class Run:
         self.record = runfolder.read_record(path)
         self.scenario: dict[str, Any] = self.record["scenario"]
         self.view: dict[str, Any] = {**self.scenario["view"], **(view or {})}
-        self.samples = _read_samples(path)
-        _check_numbers(path, self.samples, self.scenario["cells"])
-        if not self.record["finished"]:
-            self.samples = _unbroken_prefixes(self.samples)
+        self.samples = read_samples(path, self.record)
         self._pools: dict[str, list[Result]] = {}
 
     @property
@@ -167,33 +162,3 @@ def _luck(cell: Result) -> Hashable:
     is_random = any(cell.values_of(("loss_pct", "jitter_ms")))
     network = ("rtt_ms", "jitter_ms", "bandwidth_mbit", "uplink_mbit", "loss_pct")
     return cell.values_of(network) if is_random else cell
-
-
-def _read_samples(path: Path) -> pd.DataFrame:
-    """`cell` and the measured columns. A cell's other columns are in the record."""
-    file = runfolder.samples_file(path)
-    types = {"cell": "int64", **dict.fromkeys(_NUMBERS, "float64"), "sample": "int64"}
-    types |= dict.fromkeys(_TEXTS, "category")
-    try:
-        rows = sum(1 for _ in runfolder.whole_lines(path)) - 1
-        samples = pd.read_csv(
-            file, usecols=list(types), dtype=types, nrows=rows, keep_default_na=False, na_values=""
-        )
-    except (OSError, EOFError, ValueError) as error:
-        raise UsageError(f"cannot read {file}: {error}") from None
-    for name in _TEXTS:
-        samples[name] = samples[name].cat.rename_categories(runfolder.unescape)
-    return samples.sort_values(["cell", "sample"], ignore_index=True)
-
-
-def _check_numbers(path: Path, samples: pd.DataFrame, cells: Sequence[selection.PlainCell]) -> None:
-    if strays := set(samples["cell"].unique()) - {cell["columns"]["cell"] for cell in cells}:
-        raise UsageError(f"{path} has samples of a cell {min(strays)}, which its scenario lacks")
-    if repeats := samples.duplicated(["cell", "sample"]).sum():
-        raise UsageError(f"{path} has {repeats:,} of its samples more than once")
-
-
-def _unbroken_prefixes(samples: pd.DataFrame) -> pd.DataFrame:
-    """What a kill cuts off is mostly slow, so the samples after a gap would read too fast."""
-    unbroken = samples["sample"] == samples.groupby("cell").cumcount()
-    return samples[unbroken].reset_index(drop=True)

@@ -15,11 +15,11 @@ import numpy as np
 import typer
 
 from bench import in_guest
-from lastbyte.analysis.statistics import Distribution, Estimate, corrected, difference
+from lastbyte.analysis.statistics.percentiles import Distribution, Estimate, corrected, difference
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Cell, LagBudget, Scenario, load
 from lastbyte.testbed.links.link import Link
-from lastbyte.testbed.orders import Order
+from lastbyte.testbed.sweep.plan import Plan
 
 SCENARIO = Path(__file__).with_name("scenarios") / "conformance.yaml"
 PERCENTILES = (50, 75, 90)
@@ -71,7 +71,7 @@ def _compare_in_one_guest(scenario: Scenario, cells: Sequence[Cell]) -> list[Com
     orders = [
         order
         for link in ("netem", "tun")
-        for order in (Order(scenario, steady, link), Order(lenient, random, link))
+        for order in (Plan(scenario, steady, link), Plan(lenient, random, link))
     ]
     rows = in_guest.measure(orders, timeout_s=1200 + 5 * scenario.samples)
     netem, tun = rows[0] + rows[1], rows[2] + rows[3]

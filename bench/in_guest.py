@@ -9,13 +9,13 @@ from typing import Any
 
 from lastbyte.errors import LastbyteError
 from lastbyte.testbed import guest
-from lastbyte.testbed.orders import Order
-from lastbyte.testbed.sweep import measure_rows
+from lastbyte.testbed.sweep.measuring import measure_rows
+from lastbyte.testbed.sweep.plan import Plan
 
 Rows = list[dict[str, Any]]
 
 
-def measure(orders: Sequence[Order], timeout_s: float) -> list[Rows]:
+def measure(orders: Sequence[Plan], timeout_s: float) -> list[Rows]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "exchange")
         file.write_bytes(pickle.dumps(orders))

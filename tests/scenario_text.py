@@ -6,7 +6,7 @@ import pytest
 
 from lastbyte.errors import UsageError
 from lastbyte.scenario import load
-from lastbyte.testbed.support import built_stacks
+from lastbyte.testbed.ends.support import built_stacks
 
 BASE = {"rtt": "10ms", "group": "x25519", "chain": "p256"}
 

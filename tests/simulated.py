@@ -4,7 +4,7 @@ import math
 import random
 
 from lastbyte import scenario as scenarios
-from lastbyte.analysis.labels import Labels
+from lastbyte.analysis.text.labels import Labels
 from lastbyte.runfolder import RunWriter
 
 SEGMENT = 1448

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from lastbyte.scenario import load
-from lastbyte.testbed.orders import Order
-from lastbyte.testbed.sweep import measure_rows
+from lastbyte.testbed.sweep.measuring import measure_rows
+from lastbyte.testbed.sweep.plan import Plan
 
 LASTBYTE = Path(sys.executable).with_name("lastbyte")
 # For tests that count bytes and round trips, on a machine that may be busy.
@@ -35,4 +35,4 @@ def lastbyte(*arguments, status=0, **options):
 def sweep(folder, text, **options):
     """The rows that samples.csv would hold, without the time that a report takes."""
     scenario = load(str(write_scenario(folder, text)))
-    return pd.DataFrame(measure_rows(Order.whole(scenario, **options)))
+    return pd.DataFrame(measure_rows(Plan.whole(scenario, **options)))

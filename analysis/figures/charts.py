@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lastbyte.analysis import wording
-from lastbyte.analysis.claims import Judgement
 from lastbyte.analysis.figures import style
-from lastbyte.analysis.labels import PERCENTILE, STAND_IN, Labels, splitting
+from lastbyte.analysis.findings.claims import Judgement
 from lastbyte.analysis.run import Result, Run, grouped
-from lastbyte.analysis.statistics import Estimate, Values
+from lastbyte.analysis.statistics.percentiles import Estimate, Values
+from lastbyte.analysis.text import wording
+from lastbyte.analysis.text.labels import PERCENTILE, STAND_IN, Labels, splitting
 
 MOST_PANELS = 12
 _MOST_SERIES = {"lines": 12, "bars": 12, "cdf": 12, "heatmap": 60}

@@ -3,8 +3,8 @@
 from typing import Any
 
 from lastbyte.analysis.figures.charts import MOST_PANELS
-from lastbyte.analysis.labels import PERCENTILE, SIZE, Labels
 from lastbyte.analysis.run import Run
+from lastbyte.analysis.text.labels import PERCENTILE, SIZE, Labels
 
 _STEPS_OF_A_HEAT_MAP = 6
 

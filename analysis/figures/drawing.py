@@ -15,10 +15,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from lastbyte.analysis import wording
 from lastbyte.analysis.figures import style
 from lastbyte.analysis.figures.charts import Chart, Look, Panel
-from lastbyte.analysis.statistics import Estimate, Values
+from lastbyte.analysis.statistics.percentiles import Estimate, Values
+from lastbyte.analysis.text import wording
 
 _PUBLISHED: dict[str, Any] = {"marker": "D", "mfc": "none", "ls": "", "zorder": 5}
 _PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:z,.8g}".replace("-", "−"))

@@ -8,10 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 
-from lastbyte.analysis import wording
 from lastbyte.analysis.figures import style
-from lastbyte.analysis.labels import STAND_IN
-from lastbyte.analysis.page import Picture
 from lastbyte.analysis.speed.rates import (
     ARTICLE,
     BEFORES,
@@ -21,7 +18,10 @@ from lastbyte.analysis.speed.rates import (
     Primitive,
     Rates,
 )
-from lastbyte.analysis.statistics import Estimate
+from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.text import wording
+from lastbyte.analysis.text.labels import STAND_IN
+from lastbyte.analysis.text.page import Picture
 
 _COLOURS = dict(
     zip(PATHS, (style.BASELINE_COLOUR, style.COLOURS[1], style.COLOURS[0]), strict=True)

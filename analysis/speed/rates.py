@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lastbyte.analysis.statistics import Distribution, Estimate
+from lastbyte.analysis.statistics.percentiles import Distribution, Estimate
 
 PATHS = ("portable", "baseline", "native")
 ENDS = ("client", "server")

@@ -9,11 +9,11 @@ import rich.table
 from rich import box
 
 from lastbyte import runfolder
-from lastbyte.analysis import page, wording
-from lastbyte.analysis.labels import STAND_IN
+from lastbyte.analysis.report.terminal import plain_console
 from lastbyte.analysis.speed import figures, tables
 from lastbyte.analysis.speed.rates import ARTICLE, BEFORES, Rates
-from lastbyte.analysis.terminal import plain_console
+from lastbyte.analysis.text import page, wording
+from lastbyte.analysis.text.labels import STAND_IN
 
 
 def publish(path: Path, record: Mapping[str, Any]) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from lastbyte.analysis import wording
-from lastbyte.analysis.page import Entry, Table
 from lastbyte.analysis.speed.rates import ENDS, PATHS, PUBLISHED_GAINS_PCT, Rates
-from lastbyte.analysis.statistics import Estimate
+from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.text import wording
+from lastbyte.analysis.text.page import Entry, Table
 
 Row = list[object]
 

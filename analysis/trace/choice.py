@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from lastbyte.analysis import wording
-from lastbyte.analysis.labels import Labels
 from lastbyte.analysis.run import Result, Run
+from lastbyte.analysis.text import wording
+from lastbyte.analysis.text.labels import Labels
 from lastbyte.errors import UsageError
 
 MOST_CELLS_LISTED = 48

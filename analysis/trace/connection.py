@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from lastbyte.analysis import wording
+from lastbyte.analysis.text import wording
 from lastbyte.analysis.trace import messages, packets, waits
 from lastbyte.analysis.trace.causes import Cause
 from lastbyte.analysis.trace.packets import PEER, Frame, Packet

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lastbyte import runfolder
-from lastbyte.analysis import page
+from lastbyte.analysis.text import page
 from lastbyte.analysis.trace import pcapng, story
 from lastbyte.analysis.trace.story import Traced
 from lastbyte.errors import UsageError

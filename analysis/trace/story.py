@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lastbyte.analysis import wording
-from lastbyte.analysis.labels import STAND_IN
-from lastbyte.analysis.page import Entry, Table
+from lastbyte.analysis.text import wording
+from lastbyte.analysis.text.labels import STAND_IN
+from lastbyte.analysis.text.page import Entry, Table
 from lastbyte.analysis.trace.causes import Cause
 from lastbyte.analysis.trace.choice import Choice
 from lastbyte.analysis.trace.connection import Connection, length

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lastbyte.analysis import wording
+from lastbyte.analysis.text import wording
 from lastbyte.analysis.trace.causes import Cause
 from lastbyte.analysis.trace.connection import Connection, length
 from lastbyte.analysis.trace.packets import End, Packet

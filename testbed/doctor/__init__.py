@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from lastbyte.errors import LastbyteError
-from lastbyte.testbed import sandbox
 from lastbyte.testbed.doctor import calibration, checks
 from lastbyte.testbed.doctor.finding import Finding, Verdict
+from lastbyte.testbed.host import sandbox
 
 
 def examine(link: str) -> Iterator[Finding]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from lastbyte.scenario import load
 from lastbyte.testbed.doctor.finding import Finding, Verdict, judged
-from lastbyte.testbed.orders import Order
-from lastbyte.testbed.sweep import measure_rows
+from lastbyte.testbed.sweep.measuring import measure_rows
+from lastbyte.testbed.sweep.plan import Plan
 
 Rows = Sequence[dict[str, Any]]
 
@@ -21,7 +21,7 @@ REMEDY = "do not trust this machine's numbers; try when it is idle, or another -
 
 def measure(link: str) -> Iterator[Finding]:
     scenario = load(str(Path(__file__).with_name("calibration.yaml")))
-    order = Order.whole(scenario, link)
+    order = Plan.whole(scenario, link)
     rows = measure_rows(order.limited(lambda c: TRANSFER_SAMPLES if c.size_bytes else 2000))
     steady = [row for row in rows if not row["loss_pct"] and not row["size_bytes"]]
     yield delay(steady)

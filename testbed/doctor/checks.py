@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from lastbyte.testbed import tcp
-from lastbyte.testbed.child import real_time_allowed
 from lastbyte.testbed.doctor.finding import Finding, Verdict, judged
+from lastbyte.testbed.host import tcp
+from lastbyte.testbed.host.child import real_time_allowed
 from lastbyte.testbed.links import BACK_ENDS
 
 TIMER_PROBES = 500

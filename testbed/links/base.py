@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from typing import ClassVar
 
 from lastbyte.errors import LastbyteError
-from lastbyte.testbed.child import Launcher
+from lastbyte.testbed.host.child import Launcher
+from lastbyte.testbed.host.namespace import Namespace
 from lastbyte.testbed.links.link import Link
-from lastbyte.testbed.namespace import Namespace
 
 # The range that is set aside for benchmarks. A lane's number is the low half of its addresses.
 CLIENTS = "198.18"

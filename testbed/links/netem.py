@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lastbyte.errors import LastbyteError
-from lastbyte.testbed.child import Launcher
+from lastbyte.testbed.host.child import Launcher
+from lastbyte.testbed.host.namespace import Namespace, batch, tool
 from lastbyte.testbed.links.base import (
     CLIENTS,
     LINK_PRIORITY,
@@ -27,7 +28,6 @@ from lastbyte.testbed.links.base import (
     verify,
 )
 from lastbyte.testbed.links.link import Link
-from lastbyte.testbed.namespace import Namespace, batch, tool
 
 PROBE_DELAY_US = 1000
 AMPLE_LIMIT = 10_000_000

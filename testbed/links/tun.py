@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 
 from lastbyte.errors import LastbyteError
-from lastbyte.testbed.child import Launcher
+from lastbyte.testbed.host.child import Launcher
+from lastbyte.testbed.host.namespace import Namespace, batch
 from lastbyte.testbed.links.base import LINK_PRIORITY, Links, raise_device, verify
 from lastbyte.testbed.links.link import Link
-from lastbyte.testbed.namespace import Namespace, batch
 
 PLACEMENTS = ("path", "sender")
 RING_PACKETS = 32_767  # shared by all lanes, so it must never be what drops a packet

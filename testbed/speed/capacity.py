@@ -10,8 +10,8 @@ from lastbyte import selection
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Cell, Scenario
 from lastbyte.scenario.keys import LINK_KEYS
-from lastbyte.testbed.child import Message, Options, as_words
-from lastbyte.testbed.profiles import Profile, issue_profiles
+from lastbyte.testbed.ends.profiles import Profile, issue_profiles
+from lastbyte.testbed.host.child import Message, Options, as_words
 from lastbyte.testbed.speed.program import run_program
 
 PROGRAMS = {"s2n": "lastbyte-capacity", "openssl": "lastbyte-capacity-openssl"}

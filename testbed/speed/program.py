@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from lastbyte import programs
-from lastbyte.testbed.child import Message, Options, as_words, ending
+from lastbyte.testbed.host.child import Message, Options, as_words, ending
 
 
 def run_program(name: str, options: Options) -> list[Message]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lastbyte import programs
 from lastbyte.scenario import Scenario
-from lastbyte.testbed import machine
+from lastbyte.testbed.host import machine
 from lastbyte.testbed.speed import capacity, primitives
 
 FORMAT = 1

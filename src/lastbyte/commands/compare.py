@@ -32,7 +32,7 @@ def compare(
     ] = None,
 ) -> None:
     """Set two runs side by side on the cells that they share."""
-    from lastbyte.analysis import comparison
+    from lastbyte.analysis.report import comparison
 
     if comparison.compare(before, after, fail_over, ignore or []):
         raise typer.Exit(REGRESSION)

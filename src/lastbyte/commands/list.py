@@ -18,6 +18,6 @@ def list_(
         typer.echo(read_text(find(scenario)), nl=False)
         return
 
-    from lastbyte.testbed.offer import print_offer
+    from lastbyte.commands.listing import print_offer
 
     print_offer()

@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from lastbyte.scenario import Scenario
-from lastbyte.testbed.forecast import forecast
-from lastbyte.testbed.pace import estimate_s
+from lastbyte.testbed.sweep.forecast import forecast
+from lastbyte.testbed.sweep.pace import estimate_s
 
 
 def show(scenario: Scenario, lanes: int | None) -> None:

@@ -7,11 +7,11 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
-from lastbyte.testbed.orders import Discarded, Event, Order, Progress, Sample
+from lastbyte.testbed.sweep.plan import Discarded, Event, Plan, Progress, Sample
 
 
 class ProgressBar:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: Plan) -> None:
         samples = order.scenario.samples
         self._done = Counter(
             {c.number: samples - len(order.wanted.get(c.number, ())) for c in order.scenario.cells}

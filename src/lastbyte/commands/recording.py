@@ -16,14 +16,24 @@ from lastbyte.commands.progress import ProgressBar
 from lastbyte.errors import LastbyteError, UsageError
 from lastbyte.runfolder import RunWriter, refuse_used
 from lastbyte.scenario import Scenario
-from lastbyte.testbed import consent, machine, resumption
-from lastbyte.testbed.orders import Discarded, Event, Order, Progress, Remeasured, Sample, Started
-from lastbyte.testbed.sweep import measure
+from lastbyte.testbed.ends import consent
+from lastbyte.testbed.host import machine
+from lastbyte.testbed.sweep.measuring import measure
+from lastbyte.testbed.sweep.plan import (
+    Discarded,
+    Event,
+    Plan,
+    Progress,
+    Remeasured,
+    Sample,
+    Started,
+)
+from lastbyte.testbed.sweep.resume import remaining_order, require_same
 
 SAVE_INTERVAL_S = 10
 
 
-def begin(order: Order, out: Path | None, scheduler: str | None = None) -> None:
+def begin(order: Plan, out: Path | None, scheduler: str | None = None) -> None:
     refuse_used(out)
     began = time.monotonic()
     record = _new_record(order)
@@ -44,25 +54,25 @@ def resume(path: Path, allow_exec: bool, scheduler: str | None = None) -> None:
             if ("hosts" in writer.record) != bool(scheduler):
                 raise UsageError(f"this run was begun with{'out' if scheduler else ''} --scheduler")
             if not scheduler:
-                resumption.require_same("machine", writer.record["machine"], machine.describe())
-            order = resumption.remaining_order(writer, scenario)
+                require_same("machine", writer.record["machine"], machine.describe())
+            order = remaining_order(writer, scenario)
             with closing(_measure(order, scheduler)) as events:
-                resumption.require_same("TCP", writer.record["tcp"], _facts(events)["tcp"])
+                require_same("TCP", writer.record["tcp"], _facts(events)["tcp"])
                 _record(writer, order, events, began - writer.record["wall_s"])
     _publish(path)
 
 
-def _measure(order: Order, scheduler: str | None) -> Generator[Event, None, None]:
+def _measure(order: Plan, scheduler: str | None) -> Generator[Event, None, None]:
     if not scheduler:
         return measure(order)
     if not find_spec("distributed"):
         raise UsageError("--scheduler needs Dask: install lastbyte with its [cluster] extra")
-    from lastbyte.testbed import cluster
+    from lastbyte.testbed.cluster import batches
 
-    return cluster.measure(order, scheduler)
+    return batches.measure(order, scheduler)
 
 
-def _new_record(order: Order) -> dict[str, Any]:
+def _new_record(order: Plan) -> dict[str, Any]:
     return {
         "finished": False,
         "started": datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -82,7 +92,7 @@ def _facts(events: Iterator[Event]) -> dict[str, Any]:
     return first.facts
 
 
-def _record(writer: RunWriter, order: Order, events: Iterator[Event], began: float) -> None:
+def _record(writer: RunWriter, order: Plan, events: Iterator[Event], began: float) -> None:
     def save() -> float:
         writer.record["wall_s"] = round(time.monotonic() - began, 3)
         writer.save_record()

@@ -35,8 +35,8 @@ def run(
     """Sweep a scenario, and write its report."""
     from lastbyte.commands import preview, recording
     from lastbyte.scenario import load
-    from lastbyte.testbed import consent, support
-    from lastbyte.testbed.orders import Order
+    from lastbyte.testbed.ends import consent, support
+    from lastbyte.testbed.sweep.plan import Plan
 
     loaded = load(scenario, overrides=overrides or (), samples=samples, only=only)
     consent.require(loaded, allow_exec, starts_servers=not dry_run)
@@ -44,4 +44,4 @@ def run(
     if dry_run:
         preview.show(loaded, lanes)
     else:
-        recording.begin(Order.whole(loaded, link.value, lanes), out, scheduler)
+        recording.begin(Plan.whole(loaded, link.value, lanes), out, scheduler)

@@ -32,7 +32,7 @@ def speed(
     from lastbyte.analysis.speed import report
     from lastbyte.commands import folders
     from lastbyte.scenario import load
-    from lastbyte.testbed import consent, support
+    from lastbyte.testbed.ends import consent, support
     from lastbyte.testbed.speed import record
 
     loaded = load(scenario)

@@ -9,8 +9,8 @@ from lastbyte.analysis.trace import folder, story
 from lastbyte.analysis.trace.choice import Choice, choose
 from lastbyte.analysis.trace.connection import Connection
 from lastbyte.scenario import Cell, Scenario
-from lastbyte.testbed import consent
-from lastbyte.testbed.replay import Original, Replay, replay
+from lastbyte.testbed.ends import consent
+from lastbyte.testbed.trace.replay import Original, Replay, replay
 
 
 def trace(

@@ -1,6 +1,7 @@
 """The scenario format: YAML in, checked cells out. See docs/scenario.md."""
 
-from lastbyte.scenario.cell import Cell, Chain, Group
+from lastbyte.scenario.cell import Cell, Group
+from lastbyte.scenario.chains import Chain
 from lastbyte.scenario.document import ScenarioError
 from lastbyte.scenario.loading import load, load_view
 from lastbyte.scenario.model import LagBudget, Scenario

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from lastbyte.scenario.cell import Cell, Chain
-from lastbyte.scenario.chains import ChainSpec
+from lastbyte.scenario.cell import Cell
+from lastbyte.scenario.chains import Chain, ChainSpec
 from lastbyte.scenario.document import ScenarioError
 from lastbyte.scenario.grid import Combination
 from lastbyte.scenario.keys import CELL_KEYS, CHAIN_KEYS, CHAINS, CONNECTION_KEYS, LINK_KEYS

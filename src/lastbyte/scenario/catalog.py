@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from lastbyte.scenario import keys
-from lastbyte.scenario.cell import STAND_IN_MARK, Group
+from lastbyte.scenario.cell import Group
 from lastbyte.scenario.chains import ChainSpec
 from lastbyte.scenario.document import Node, ScenarioError, parse, read_text, suggest
-from lastbyte.scenario.values import TEXT, fold, read_name, read_word
+from lastbyte.scenario.values import STAND_IN_MARK, TEXT, fold, read_name, read_word
 
 BUNDLED = Path(__file__).parent.parent / "scenarios"
 SECTIONS = ("groups", "chains", "networks")

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
+from lastbyte.scenario.chains import Chain
 from lastbyte.scenario.keys import CHAIN_KEYS, CHAINS, CONNECTION_KEYS, LINK_KEYS, as_column
-
-Column = str | int | float | bool | None
-STAND_IN_MARK = " (stand-in)"
+from lastbyte.scenario.values import Column
 
 
 @dataclass(frozen=True)
@@ -22,50 +20,6 @@ class Group:
     @property
     def stand_in(self) -> bool:
         return self.client_bytes + self.server_bytes > 0
-
-
-@dataclass(frozen=True)
-class Template:
-    """The public certificates that a chain is modelled on."""
-
-    path: str
-    certificates: tuple[str, ...]
-    """PEM, leaf first, without the root."""
-    key_types: tuple[str, ...]
-    """Of each certificate, and then of the root."""
-    scts: int
-
-
-@dataclass(frozen=True)
-class Chain:
-    key: str
-    issuer_key: str | None = None
-    """None: those of `like`, or else as `key`."""
-    intermediates: int = 1
-    size_bytes: int | None = None
-    scts: int = 0
-    ocsp: bool = False
-    like: Template | None = None
-    name: str = ""
-
-    @property
-    def stand_in(self) -> bool:
-        return self.size_bytes is not None
-
-    @property
-    def key_types(self) -> tuple[str, ...]:
-        """From the leaf to the root."""
-        issuers: tuple[str, ...] = (self.issuer_key or self.key,)
-        if self.like and not self.issuer_key:
-            issuers = self.like.key_types[1:]
-        return (self.key, *(issuers + issuers[-1:] * self.intermediates)[: self.intermediates + 1])
-
-    @cached_property
-    def columns(self) -> dict[str, Column]:
-        return {key.column: getattr(self, key.column) for key in CHAIN_KEYS.values()} | {
-            "issuer_key": "+".join(dict.fromkeys(self.key_types[1:])),
-            "like": self.like.path if self.like else None,
-        }
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,62 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from lastbyte.scenario.cell import STAND_IN_MARK, Chain
 from lastbyte.scenario.keys import CHAIN_KEYS
+from lastbyte.scenario.values import STAND_IN_MARK, Column
+
+
+@dataclass(frozen=True)
+class Template:
+    """The public certificates that a chain is modelled on."""
+
+    path: str
+    certificates: tuple[str, ...]
+    """PEM, leaf first, without the root."""
+    key_types: tuple[str, ...]
+    """Of each certificate, and then of the root."""
+    scts: int
+
+
+@dataclass(frozen=True)
+class Chain:
+    key: str
+    issuer_key: str | None = None
+    """None: those of `like`, or else as `key`."""
+    intermediates: int = 1
+    size_bytes: int | None = None
+    scts: int = 0
+    ocsp: bool = False
+    like: Template | None = None
+    name: str = ""
+
+    @property
+    def stand_in(self) -> bool:
+        return self.size_bytes is not None
+
+    @property
+    def key_types(self) -> tuple[str, ...]:
+        """From the leaf to the root."""
+        issuers: tuple[str, ...] = (self.issuer_key or self.key,)
+        if self.like and not self.issuer_key:
+            issuers = self.like.key_types[1:]
+        return (self.key, *(issuers + issuers[-1:] * self.intermediates)[: self.intermediates + 1])
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return {key.column: getattr(self, key.column) for key in CHAIN_KEYS.values()} | {
+            "issuer_key": "+".join(dict.fromkeys(self.key_types[1:])),
+            "like": self.like.path if self.like else None,
+        }
+
+
+def chain_from_record(record: dict[str, Any]) -> Chain:
+    if like := record["like"]:
+        certificates, key_types = tuple(like["certificates"]), tuple(like["key_types"])
+        like = Template(like["path"], certificates, key_types, like["scts"])
+    return Chain(**record | {"like": like})
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,11 @@ CIPHER = Choice(
 NAME = Free("a name", read_name)
 LINK_RATE = RATE.between("1kbit", "100Gbit")
 WINDOW = COUNT.between("1", "1000")
+_BUFFER = SIZE.between("16KiB", "512MiB")
+RECEIVE_BUFFER = Free(
+    f"auto, or {_BUFFER.accepts}",
+    lambda node: None if node.text("a size").lower() == "auto" else _BUFFER.read(node),
+)
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,8 @@ RUN_KEYS = _by_name(
     Key("seed", "Seed", COUNT.between("0", "4294967295"),
         "seeds the links and the order of samples", "1"),
     Key("timeout", "Timeout", TIME.between("1ms", "60min"), "per connection", "120s"),
+    Key("receive_buffer", "Receive buffer", RECEIVE_BUFFER,
+        "the client's TCP receive buffer; `auto` leaves it to Linux's own tuning", "6MiB"),
 )
 
 LAG_BUDGET_KEYS = _by_name(

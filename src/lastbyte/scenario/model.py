@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from lastbyte.scenario.cell import Cell, Chain, Group, Template
+from lastbyte.scenario.cell import Cell, Group
+from lastbyte.scenario.chains import Chain, chain_from_record
 from lastbyte.scenario.keys import CHAINS, COLUMN_KEYS
 from lastbyte.selection import baselines
 
@@ -23,6 +24,8 @@ class Scenario:
     samples: int
     seed: int
     timeout_ms: float
+    receive_buffer: int | None
+    """In bytes. None leaves it to Linux's own tuning."""
     lag_budget: LagBudget
     cells: tuple[Cell, ...]
     """Each at the index of its number."""
@@ -58,7 +61,8 @@ class Scenario:
 
     @classmethod
     def from_resolved(cls, resolved: dict[str, Any]) -> "Scenario":
-        chains = [_read_chain(chain) for chain in resolved["chains"]]
+        chains = [chain_from_record(chain) for chain in resolved["chains"]]
+        resolved = {"receive_buffer": None} | resolved
         values = {field.name: resolved[field.name] for field in fields(cls)}
         values["lag_budget"] = LagBudget(**resolved["lag_budget"])
         values["cells"] = tuple(_read_cell(cell, chains) for cell in resolved["cells"])
@@ -93,10 +97,3 @@ def _read_cell(record: dict[str, Any], chains: list[Chain]) -> Cell:
         "server": record["server"] and tuple(record["server"]),
     }
     return Cell(**{field.name: values[field.name] for field in fields(Cell)})
-
-
-def _read_chain(record: dict[str, Any]) -> Chain:
-    if like := record["like"]:
-        certificates, key_types = tuple(like["certificates"]), tuple(like["key_types"])
-        like = Template(like["path"], certificates, key_types, like["scts"])
-    return Chain(**record | {"like": like})

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from lastbyte.scenario.cell import Cell, Chain
+from lastbyte.scenario.cell import Cell
+from lastbyte.scenario.chains import Chain
 from lastbyte.scenario.document import ScenarioError
 
 Refusal = tuple[str, str]

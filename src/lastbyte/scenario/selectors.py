@@ -8,10 +8,9 @@ from pydantic import ValidationError
 
 from lastbyte.scenario import view
 from lastbyte.scenario.catalog import Catalog
-from lastbyte.scenario.cell import STAND_IN_MARK
 from lastbyte.scenario.document import Node, suggest
 from lastbyte.scenario.keys import CELL_KEYS, CHAINS, COLUMN_KEYS
-from lastbyte.scenario.values import fold
+from lastbyte.scenario.values import STAND_IN_MARK, fold
 from lastbyte.selection import PlainCell
 
 VIEW_KEYS = tuple(view.View.model_fields)

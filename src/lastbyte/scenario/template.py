@@ -7,7 +7,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from lastbyte.scenario.cell import Template
+from lastbyte.scenario.chains import Template
 from lastbyte.scenario.document import read_bytes
 from lastbyte.scenario.keys import KEY_TYPE
 

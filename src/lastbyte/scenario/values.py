@@ -10,6 +10,8 @@ from typing import Protocol
 
 from lastbyte.scenario.document import Node, suggest
 
+Column = str | int | float | bool | None
+STAND_IN_MARK = " (stand-in)"
 NONE = frozenset({"none", "null", "~"})
 MAX_NAME_LENGTH = 100
 PLACEHOLDERS = (

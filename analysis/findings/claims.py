@@ -1,0 +1,123 @@
+"""Published claims, each judged by its own rule against what the run measured."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lastbyte import selection
+from lastbyte.analysis.run import Result, Run
+from lastbyte.analysis.statistics import percentiles
+from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.text import wording
+
+
+@dataclass(frozen=True)
+class Check:
+    """A claim's quantity in one result, at one percentile."""
+
+    result: Result
+    percentile: float
+    ours: Estimate
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class Judgement:
+    figure: str
+    claim: Mapping[str, Any]
+    checks: list[Check]
+
+    @property
+    def verdict(self) -> str:
+        agreeing = sum(check.agrees for check in self.checks)
+        if agreeing == len(self.checks):
+            return "agrees"
+        return "partly agrees" if agreeing else "differs"
+
+    @property
+    def form(self) -> wording.Format:
+        if "over" in self.claim:
+            return lambda ratio: f"{ratio:.3f}×"
+        if "minus" not in self.claim:
+            return wording.FORMATS[self.claim["measure"]]
+        if self.claim["measure"] == "increase_pct":
+            return lambda points: f"{wording.number(points, '+')} points"
+        return wording.signed_milliseconds
+
+    @property
+    def rule(self) -> str:
+        claim = self.claim
+        unit = "×" if "over" in claim else "%" if claim["measure"] == "increase_pct" else " ms"
+        unit = " points" if "minus" in claim and unit == "%" else unit
+        if "within" in claim:
+            return f"within {claim['within']:g}% of {claim['value']:,g}{unit}"
+        name = next(name for name in _RULES if name in claim)
+        limits = claim[name] if isinstance(claim[name], list) else [claim[name]]
+        return (_RULES[name].format(*limits) + unit).replace("-", "−")
+
+
+_RULES = {
+    "between": "between {:,g} and {:,g}",
+    "overlaps": "the interval overlaps {:,g} to {:,g}",
+    "below": "under {:,g}",
+    "above": "over {:,g}",
+}
+
+
+def judge(run: Run) -> list[Judgement]:
+    """A judgement for each claim whose conditions the run has."""
+    judgements = [
+        Judgement(name, claim, list(_checks(run, claim)))
+        for name, figure in run.view["figures"].items()
+        for claim in figure["published"]
+    ]
+    return [judgement for judgement in judgements if judgement.checks]
+
+
+def _checks(run: Run, claim: Mapping[str, Any]) -> Iterator[Check]:
+    for result in run.results(claim["where"], claim["mix"]):
+        if claim["measure"] != "value_ms" and not result.compared:
+            continue
+        for percentile in claim["percentiles"]:
+            ours = _quantity(run, claim, result, percentile)
+            if ours.known:
+                yield Check(result, percentile, ours, _agrees(claim, ours))
+
+
+def _quantity(run: Run, claim: Mapping[str, Any], result: Result, percentile: float) -> Estimate:
+    own = result.estimate(claim["metric"], percentile, claim["measure"])
+    reference = claim.get("over") or claim.get("minus")
+    if not reference:
+        return own
+    other = _counterpart(run, claim, result, reference["where"]) if reference["where"] else result
+    if other is None:
+        return Estimate()
+    combine = percentiles.ratio if "over" in claim else percentiles.difference
+    percentile = reference.get("percentile", percentile)
+    return combine(own, other.estimate(claim["metric"], percentile, claim["measure"]))
+
+
+def _counterpart(
+    run: Run, claim: Mapping[str, Any], result: Result, where: selection.Selector
+) -> Result | None:
+    """The result that has the values of `where` and is otherwise the same."""
+    results = run.results({}, claim["mix"])
+    numbered = [
+        {"columns": {**other.columns, "cell": number}, "derived": other.derived}
+        for number, other in enumerate(results)
+    ]
+    number = selection.baselines(numbered, where).get(results.index(result))
+    return None if number is None else results[number]
+
+
+def _agrees(claim: Mapping[str, Any], ours: Estimate) -> bool:
+    if "within" in claim:
+        return bool(abs(ours.value - claim["value"]) <= abs(claim["value"]) * claim["within"] / 100)
+    if "overlaps" in claim:
+        low, high = (ours.low, ours.high) if ours.supported else (ours.value, ours.value)
+        return bool(low <= claim["overlaps"][1] and high >= claim["overlaps"][0])
+    if "between" in claim:
+        return bool(claim["between"][0] <= ours.value <= claim["between"][1])
+    if "above" in claim:
+        return bool(ours.value > claim["above"])
+    return bool(ours.value < claim["below"])

@@ -1,0 +1,1 @@
+"""Numbers, names and pages as a person reads them."""

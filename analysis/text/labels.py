@@ -1,0 +1,176 @@
+"""Names for results, made of the columns that tell them apart."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from lastbyte import selection
+from lastbyte.analysis.run import Mix, Result, grouped
+from lastbyte.analysis.text import wording
+
+PERCENTILE = "percentile"
+SIZE = "size_bytes"
+HANDSHAKE_ONLY = "handshake only"
+STAND_IN = "A stand-in has the real thing's bytes, not its computation."
+LINK = ("network", "bandwidth_mbit", "rtt_ms", "loss_pct", "jitter_ms")
+
+_MARK = " (stand-in)"
+_ORDER = ("config", "group", "chain", *LINK, "jitter_distribution")
+_COMPARED = ("config", "group", "chain", "chain_size_bytes", "client_chain")
+# A column that may name a stand-in without saying so, and the column that tells whether it does.
+_PADDING = {
+    "config": "stand_in",
+    **dict.fromkeys(("chain", "chain_size_bytes"), "chain_size_bytes"),
+    **dict.fromkeys(("client_chain", "client_chain_size_bytes"), "client_chain_size_bytes"),
+}
+_PHRASES = {
+    **dict.fromkeys(("config", "group", "bandwidth_mbit", SIZE, PERCENTILE), "{}"),
+    "network": "{} network",
+    "rtt_ms": "{} RTT",
+    "loss_pct": "{} loss",
+    "jitter_ms": "{} jitter",
+    "jitter_distribution": "{} distribution",
+    "uplink_mbit": "{} up",
+    "chain_size_bytes": "{} chain",
+}
+# Without jitter its distribution means nothing, so it is named only where it makes a difference.
+_DETAILS = {"jitter_distribution": "jitter_ms"}
+
+
+class Labels:
+    def __init__(
+        self, columns: Sequence[Mapping[str, str]], cells: Sequence[Result], view: Mapping[str, Any]
+    ) -> None:
+        self._columns = {column["name"]: column for column in columns}
+        self._order = [name for name in _ORDER if name in self._columns]
+        self._order += [name for name in self._columns if name not in (*_ORDER, SIZE)] + [SIZE]
+        varying = self.varying(cells)
+        self.contenders = list(view["baseline"]) or [n for n in varying if n in _COMPARED][:1]
+        """The columns that say what is compared, such as `config`."""
+        has_configs = any("config" in cell.derived.values() for cell in cells)
+        self.identity = self.contenders or (["config"] if has_configs else ["group", "chain"])
+        """The columns that name a result, also where nothing is compared."""
+        self.conditions = splitting(cells, varying, self.contenders)
+        """The columns that say under which conditions."""
+
+    def varying(self, results: Sequence[Result]) -> list[str]:
+        """The columns that differ between results, without those that only repeat another."""
+        derivations = {frozenset(result.derived.items()) for result in results}
+        chains = [_DETAILS | dict(derived) for derived in derivations]
+        differing = splitting(results, [n for n in self._order if n not in selection.LABELS], [])
+        return [
+            name
+            for name in differing
+            if all(
+                splitting(results, [name], [source])
+                for source in {s for derived in chains for s in selection.sources(derived, name)}
+            )
+        ]
+
+    def heading(self, name: str) -> str:
+        return str(self._columns.get(name, {}).get("label", wording.sentence_case(name)))
+
+    def noun(self, name: str) -> str:
+        heading = self.heading(name)
+        return heading if heading[:2].isupper() else heading[:1].lower() + heading[1:]
+
+    def key(self, name: str) -> str:
+        return str(self._columns.get(name, {}).get("key", name))
+
+    def value(self, name: str, value: Any) -> str:
+        if value is None or isinstance(value, bool):
+            return {None: "none", True: "yes", False: "no"}[value]
+        if isinstance(value, str):
+            return value
+        if name == PERCENTILE:
+            return wording.percentile_name(value)
+        unit = self._columns.get(name, {}).get("unit", "")
+        if unit in ("bytes", "Mbit"):
+            return wording.byte_size(value) if unit == "bytes" else wording.rate(value)
+        return f"{value:g}%" if unit == "%" else f"{value:g} {unit}".strip()
+
+    def phrase(self, name: str, value: Any) -> str:
+        """A value that says what it is the value of."""
+        key = self.key(name)
+        if value is None or (name in ("loss_pct", "jitter_ms") and not value):
+            return f"no {key}"
+        if name == SIZE and not value:
+            return HANDSHAKE_ONLY
+        return _PHRASES.get(name, f"{key} {{}}").format(self.value(name, value))
+
+    def describe(self, result: Result, names: Iterable[str]) -> str:
+        names = [name for name in names if name in result.columns]
+        if len(names) > 1 and not result.columns.get("jitter_ms"):
+            names = [name for name in names if name != "jitter_ms"]
+        phrases = {name: self.phrase(name, result.columns[name]) for name in names}
+        if mark := self.stand_in_mark(result, names):
+            phrases[[name for name in names if self.stand_in_mark(result, [name])][-1]] += mark
+        return ", ".join(phrases.values())
+
+    def stand_in_mark(self, result: Result, names: Collection[str]) -> str:
+        """What to add to the values of these columns, unless one of them says it already."""
+        marked = any(result.columns.get(_PADDING[name]) for name in names if name in _PADDING)
+        said = any(str(value).endswith(_MARK) for value in result.values_of(names))
+        return _MARK if marked and not said else ""
+
+    def contender(self, result: Result) -> str:
+        return self.describe(result, self.identity)
+
+    def setting(self, result: Result) -> str:
+        """The conditions of a result: those that vary in the run, or else its link and size."""
+        return self.describe(result, self.conditions or [*LINK[1:], SIZE])
+
+    def shared(self, results: Sequence[Result], also: Collection[str] = ()) -> str:
+        """The link, the size, any stand-in, and the columns `also`, where all results agree."""
+        first = results[0]
+        padded = [
+            name
+            for name in _COMPARED[1:]
+            if name not in first.derived and self.describe(first, [name]).endswith(_MARK)
+        ]
+        return self._alike(results, [n for n in self._order if n in (*LINK, SIZE, *padded, *also)])
+
+    def _alike(self, results: Sequence[Result], names: Sequence[str]) -> str:
+        differing = splitting(results, names, [])
+        first = results[0]
+        said = [n for n in names if n not in differing and first.columns.get(n) is not None]
+        return self.describe(first, [n for n in said if n != "jitter_ms" or first.columns[n]])
+
+    def networks(self, results: Sequence[Result]) -> str:
+        """What the names of several networks stand for."""
+        named = grouped(
+            (r for r in results if r.columns.get("network")), lambda r: r.columns["network"]
+        )
+        meanings = [f"{name} ({self._alike(users, LINK[1:])})" for name, users in named.items()]
+        return f"Networks: {wording.listed(meanings, 8)}." if len(named) > 1 else ""
+
+    def constants(self, results: Sequence[Result]) -> dict[str, str]:
+        """Each key that is set, and alike in all the results, with its value."""
+        unsaid = selection.LABELS.union(splitting(results, self._order, []))
+        return {
+            self.key(name): self.value(name, value)
+            for name, value in results[0].columns.items()
+            if name not in unsaid and value is not None
+        }
+
+    def mix(self, mix: Mix) -> str:
+        return "; ".join(self._weights(name, pairs) for name, pairs in mix.items())
+
+    def _weights(self, name: str, pairs: Sequence[Sequence[Any]]) -> str:
+        total = sum(weight for _, weight in pairs)
+        equal = len({weight for _, weight in pairs}) == 1
+        values = [
+            self.value(name, value) + ("" if equal else f" ({weight / total:.0%})")
+            for value, weight in pairs
+        ]
+        return f"{self.noun(name)} {wording.listed(values, 8)}"
+
+
+def splitting(results: Sequence[Result], names: Iterable[str], given: Sequence[str]) -> list[str]:
+    """Those of `names` that differ between results which agree in the `given` columns."""
+    keys = [result.values_of(given) for result in results]
+    groups = len(set(keys))
+    return [
+        name
+        for name in names
+        if len({(key, r.columns.get(name)) for key, r in zip(keys, results, strict=True)}) > groups
+    ]

@@ -1,0 +1,1 @@
+"""Spreads a sweep over the workers of a Dask cluster."""

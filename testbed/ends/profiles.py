@@ -1,0 +1,80 @@
+"""What client and server are told about TLS. Cells that differ only in link or size share it."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lastbyte.scenario import Cell
+from lastbyte.testbed.certificates import HOST_NAME, Credentials, Issuer
+from lastbyte.testbed.host.child import Options
+from lastbyte.testbed.host.sandbox import SCRATCH
+
+FIRST_PORT = 4433
+
+
+@dataclass(eq=False)
+class Profile:
+    port: int
+    credentials: Credentials
+    client_credentials: Credentials | None
+    directory: Path
+    """The scenario's, where a user's own server starts."""
+    cells: list[Cell] = field(default_factory=list)
+
+    @property
+    def cell(self) -> Cell:
+        """Any of its cells says what it is."""
+        return self.cells[0]
+
+    def client_options(self) -> Options:
+        own = self.client_credentials
+        return self._shared_options() | {
+            "root": self.credentials.root,
+            "host": HOST_NAME,
+            "signature": self.credentials.signature,
+            "first-share": self.cell.first_share,
+            "hello-padding": self.cell.group.client_bytes,
+            "chain": own and own.chain,
+            "key": own and own.key,
+        }
+
+    def server_options(self) -> Options:
+        return self._shared_options() | {
+            "chain": self.credentials.chain,
+            "key": self.credentials.key,
+            "root": self.client_credentials and self.client_credentials.root,
+        }
+
+    def _shared_options(self) -> dict[str, object]:
+        return {
+            "port": self.port,
+            "group": self.cell.group.base,
+            "cipher": self.cell.cipher,
+            "resumption": self.cell.resumption,
+            "record-size": self.cell.record_size,
+            "providers": ":".join(self.cell.providers),
+            "ocsp": self.credentials.ocsp,
+        }
+
+
+def issue_profiles(cells: Iterable[Cell], directory: Path, keys: Path = SCRATCH) -> list[Profile]:
+    """Make the keys and certificates that these cells need."""
+    issuer = Issuer(Path(tempfile.mkdtemp(dir=keys)))
+    profiles: dict[object, Profile] = {}
+    for cell in cells:
+        identity = _identity(cell)
+        if identity not in profiles:
+            profiles[identity] = Profile(
+                FIRST_PORT + len(profiles),
+                issuer.issue(cell.chain, extra_bytes=cell.group.server_bytes),
+                issuer.issue(cell.client_chain, role="client") if cell.client_chain else None,
+                directory,
+            )
+        profiles[identity].cells.append(cell)
+    return list(profiles.values())
+
+
+def _identity(cell: Cell) -> object:
+    handshake = (cell.group, cell.chain, cell.client_chain, cell.resumption, cell.first_share)
+    return (*handshake, cell.cipher, cell.record_size, cell.stack, cell.providers, cell.server)

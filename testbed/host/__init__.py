@@ -1,0 +1,1 @@
+"""The machine: the sandbox, namespaces, child processes and kernel settings."""

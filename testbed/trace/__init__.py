@@ -1,0 +1,1 @@
+"""Makes a sample again, and captures its packets."""

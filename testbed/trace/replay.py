@@ -1,0 +1,121 @@
+"""Makes samples of a run again, with their seeds, and captures them at both ends."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lastbyte.errors import UsageError
+from lastbyte.scenario import Cell, Scenario
+from lastbyte.testbed import links
+from lastbyte.testbed.ends.profiles import Profile, issue_profiles
+from lastbyte.testbed.host import sandbox
+from lastbyte.testbed.links.link import Link
+from lastbyte.testbed.sweep import budget, pace
+from lastbyte.testbed.sweep.crew import Crew, Job
+from lastbyte.testbed.sweep.forecast import forecast
+from lastbyte.testbed.trace.capture import Capture, Recorder
+
+Row = Mapping[str, Any]
+
+LARGEST_RESPONSE = 16 << 20
+TOLERANCE = 0.02
+# The seed does not fix how many ACKs a fast burst gets, nor where in the kernel's coarse timer
+# slots a sample begins. So a replay that misses its time is tried again, many at once.
+TRIES_AT_ONCE = 32
+MOST_TRIES = 1 + 3 * TRIES_AT_ONCE
+PATIENCE_S = 20
+LEAST_STAGGER_MS = 9
+
+
+@dataclass(frozen=True)
+class Original:
+    """A sample to make again."""
+
+    cell: Cell
+    sample: int
+    row: Row | None
+    """What the run recorded of it, if anything."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    capture: Capture
+    tries: int
+    """Of how many this came nearest to the original's time."""
+    same_losses: bool
+    same_time: bool
+    lagged: bool
+    """Over its budget: the times of single packets may then be off, even if the total is not."""
+
+
+def replay(scenario: Scenario, originals: Sequence[Original], link: str) -> list[Replay]:
+    """`link` is the back end that the run used. Another stands in where this machine lacks it."""
+    if any(each.cell.size_bytes > LARGEST_RESPONSE for each in originals):
+        raise UsageError(f"a trace holds a response of at most {LARGEST_RESPONSE >> 20} MiB")
+    return list(sandbox.stream(_replay, scenario, originals, link))
+
+
+def _replay(scenario: Scenario, originals: Sequence[Original], link: str) -> Iterator[Replay]:
+    profiles = issue_profiles([each.cell for each in originals], Path(scenario.directory))
+    key_log = sandbox.SCRATCH / "secrets"
+    used = links.BACK_ENDS[link]
+    back_end = links.choose("auto") if used.obstacle() else used
+    crew = Crew("crew", pace.crew_cores()[0], back_end, profiles, key_log)
+    costs = crew.warm_up(profiles)
+    recorder = Recorder(crew, key_log)
+    for original in originals:
+        profile = next(each for each in profiles if original.cell in each.cells)
+        job = _job(scenario, original, profile, costs[profile])
+        tries = _try(recorder, job, partial(_faults, scenario, original.row))
+        best = min(tries, key=tries.__getitem__)
+        same_losses = used.repeats(job.link) and back_end.repeats(job.link)
+        yield Replay(best, len(tries), same_losses, not tries[best].time, tries[best].lag)
+
+
+def _job(scenario: Scenario, original: Original, profile: Profile, cpu_ms: float) -> Job:
+    cell, link = original.cell, Link.of(original.cell)
+    gap_ms = max(LEAST_STAGGER_MS, 2 * (cpu_ms + forecast(cell).packets_cpu_ms))
+    seed = link.seed(scenario.seed, original.sample)
+    return Job(profile, link, cell.size_bytes, scenario.timeout_ms, gap_ms / 1000, seed)
+
+
+class _Faults(NamedTuple):
+    """What is wrong with a try, gravest first."""
+
+    time: bool
+    lag: bool
+    retransmissions: bool
+    """Among many tries, a time can match by chance."""
+    share_off: float
+
+
+def _try(recorder: Recorder, job: Job, judge: Callable[[Row], _Faults]) -> dict[Capture, _Faults]:
+    tries = {capture: judge(capture.row) for capture in recorder.record([job])}
+    count = min(TRIES_AT_ONCE, LARGEST_RESPONSE // max(job.size_bytes, 1))
+    deadline = time.monotonic() + PATIENCE_S
+    while len(tries) < MOST_TRIES and time.monotonic() < deadline:
+        if not all(faults.time or faults.lag for faults in tries.values()):
+            break
+        captures = recorder.record([replace(job) for _ in range(count)])
+        tries |= {capture: judge(capture.row) for capture in captures}
+    return tries
+
+
+def _faults(scenario: Scenario, wanted: Row | None, row: Row) -> _Faults:
+    wanted = wanted or row
+    share_off = _share_off(row, wanted)
+    lag = budget.share_of_budget(scenario, budget.Timing.of(row, scenario.timeout_ms))
+    counts = ("retransmissions_up", "retransmissions_down")
+    other_counts = any(row.get(name) != wanted.get(name) for name in counts)
+    return _Faults(share_off > TOLERANCE, lag > 1, other_counts, share_off)
+
+
+def _share_off(row: Row, wanted: Row) -> float:
+    """A failure is matched only by the same failure."""
+    if row["status"] != wanted["status"]:
+        return math.inf
+    return float(abs(row["ttlb_ms"] / wanted["ttlb_ms"] - 1)) if row["status"] == "ok" else 0

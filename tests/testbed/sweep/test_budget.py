@@ -1,0 +1,153 @@
+"""The testbed knows its own error, and keeps no number that it has distorted."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from processes import await_true, background, count_samples, programs_of
+from sweeps import lastbyte, sweep, write_scenario
+
+from lastbyte.errors import LastbyteError
+from lastbyte.scenario import load
+from lastbyte.testbed.links.link import Link
+from lastbyte.testbed.sweep import pace
+from lastbyte.testbed.sweep.agenda import Agenda
+from lastbyte.testbed.sweep.forecast import forecast
+from lastbyte.testbed.sweep.plan import Discarded, Remeasured, Sample
+from lastbyte.testbed.sweep.referee import Referee
+from lastbyte.testbed.sweep.tasks import Task
+
+SCENARIO = """
+samples: 600
+figures: {one: {kind: cdf, y: ttlb}}
+configs: {plain: {group: x25519, chain: rsa2048}}
+grid: {rtt: 200ms, bandwidth: 10Mbit, size: 20KB}
+"""
+
+
+@pytest.fixture(scope="module")
+def alone_ms(tmp_path_factory):
+    text = SCENARIO.replace("600", "3")
+    return sweep(tmp_path_factory.mktemp("alone"), text, lanes=1).ttlb_ms.median()
+
+
+def test_full_speed_changes_nothing(tmp_path, alone_ms):
+    times = sweep(tmp_path, SCENARIO).ttlb_ms
+    assert list(times.quantile([0.1, 0.5, 0.9])) == pytest.approx([alone_ms] * 3, rel=0.005)
+
+
+def test_busy_cores_change_nothing(tmp_path, alone_ms):
+    loop = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"
+    with ExitStack() as stack:
+        for _ in os.sched_getaffinity(0):
+            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", loop])).kill)
+        try:
+            times = sweep(tmp_path, SCENARIO).ttlb_ms
+        except LastbyteError as error:
+            assert "cannot measure" in str(error)
+        else:
+            assert list(times.quantile([0.5, 0.99])) == pytest.approx([alone_ms] * 2, rel=0.01)
+
+
+@pytest.mark.parametrize("stalled", ["client", "server", "link", "client server link"])
+def test_samples_that_a_stall_hit_are_measured_again(tmp_path, alone_ms, stalled):
+    run = tmp_path / "run"
+    with background(
+        "run", write_scenario(tmp_path, SCENARIO), "--out", run, "--lanes", 150
+    ) as process:
+        await_true(lambda: count_samples(run) > 20)
+        pids = [programs_of(process)[f"lastbyte-{name}"] for name in stalled.split()]
+        for command in (signal.SIGSTOP, signal.SIGCONT):
+            for pid in pids:
+                os.kill(pid, command)
+            time.sleep(0.3)
+        process.communicate(timeout=120)
+    assert process.returncode == 0
+    times = pd.read_csv(run / "samples.csv").ttlb_ms
+    assert len(times) == 600
+    assert list(times.quantile([0, 0.5, 0.99])) == pytest.approx([alone_ms] * 3, rel=0.01)
+    assert json.loads((run / "run.json").read_text())["remeasured"]["0"] > 0
+
+
+def test_a_budget_that_cannot_be_kept_stops_the_run(tmp_path):
+    text = SCENARIO.replace("200ms", "2ms") + "lag_budget: {floor: 1us, share: 0.0001%}"
+    run = tmp_path / "run"
+    result = lastbyte("run", write_scenario(tmp_path, text), "--out", run, status=1)
+    assert "cannot measure" in result.stderr
+    assert not (run / "summary.csv").exists()
+
+
+def judge_all(tmp_path, repeats, lag_of):
+    """Play a cell of 100 samples of 100 ms to its end."""
+    scenario = load(str(write_scenario(tmp_path, SCENARIO)), samples=100)
+    [cell] = scenario.cells
+    task = Task(cell, Link.of(cell), repeats, None, forecast(cell), 1.0, 1.0, range(100), 100)
+    agenda = Agenda([[task]], seed=1)
+    referee = Referee(scenario, [task], agenda)
+    while attempt := agenda.take():
+        lag = lag_of(attempt)
+        row = {"handshake_ms": 50, "handshake_lag_ms": 0, "ttlb_ms": 100 + lag, "lag_ms": lag}
+        yield from referee.judge(attempt, 1.0, row)
+
+
+def kinds(events):
+    return pd.Series(map(type, events)).value_counts().to_dict()
+
+
+def test_a_repeating_link_measures_the_late_sample_again(tmp_path):
+    events = judge_all(tmp_path, True, lambda a: 5 if a.sample < 7 and not a.failures else 0)
+    assert kinds(events) == {Sample: 100, Remeasured: 7}
+
+
+def test_another_link_keeps_a_late_sample_that_moves_no_percentile(tmp_path):
+    assert kinds(judge_all(tmp_path, False, lambda a: 5 if a.sample == 3 else 0)) == {Sample: 100}
+
+
+def test_another_link_redoes_a_cell_whose_percentile_moved(tmp_path):
+    events = list(judge_all(tmp_path, False, lambda a: 5 * (a.sample < 7 and a.task.caution == 1)))
+    redone = events[events.index(Discarded(0)) + 1 :]
+    assert sorted(event.measured["sample"] for event in redone) == list(range(100))
+    assert max(event.measured["lag_ms"] for event in redone) == 0
+
+
+def test_a_cell_that_stays_distorted_is_discarded_and_stops_the_run(tmp_path):
+    events = []
+    with pytest.raises(LastbyteError, match="cannot measure"):
+        events.extend(judge_all(tmp_path, False, lambda attempt: 5))
+    assert events[-1] == Discarded(0)
+
+
+def test_the_pace_slows_under_lag_and_recovers():
+    control = pace.Pace()
+    for _ in range(500):
+        control.learn(control.slowness, share_of_budget=3, strain=3)
+    assert control.is_hopeless
+    for _ in range(800):
+        control.learn(control.slowness, share_of_budget=0.1, strain=0.1)
+    assert not control.is_hopeless
+    assert control.slowness < 1
+
+
+def test_compared_cells_take_turns_in_a_seeded_order(tmp_path):
+    [cell] = load(str(write_scenario(tmp_path, SCENARIO))).cells
+    first = Task(cell, Link.of(cell), True, None, forecast(cell), 1.0, 1.0, range(50), 50)
+    tasks = [first, replace(first), replace(first)]
+
+    def order(seed):
+        return [tasks.index(attempt.task) for attempt in iter(Agenda([tasks], seed).take, None)]
+
+    assert all(sorted(order(1)[start : start + 3]) == [0, 1, 2] for start in range(0, 150, 3))
+    assert order(1) == order(1) != order(2)
+
+
+def test_the_doctor_finds_the_link_true_to_its_settings():
+    lines = [line.split()[:2] for line in lastbyte("doctor").stdout.splitlines()]
+    for subject in ("Privileges", "Delay", "Rate", "Loss", "Noise"):
+        assert ["ok", subject] in lines
