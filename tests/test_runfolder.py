@@ -12,9 +12,15 @@ from hypothesis import strategies as st
 from lastbyte import runfolder
 from lastbyte.errors import LastbyteError, UsageError
 from lastbyte.runfolder import RunWriter
+from lastbyte.scenario import load
 
-CELLS = [{"columns": {"cell": n, "config": name}} for n, name in enumerate(["a", '=1,"x"\ny'])]
-RECORD = {"scenario": {"cells": CELLS}, "finished": False}
+RECORD = {
+    "scenario": load(
+        "quick",
+        overrides=["configs={a: {}, '=1,\"x\" y': {}}", "group=x25519", "chain=p256", "baseline=a"],
+    ).resolved(),
+    "finished": False,
+}
 
 
 def numbers(writer):

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from lastbyte.errors import LastbyteError, UsageError
+from lastbyte.scenario import Scenario, ScenarioError
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "run.json"
 SAMPLES = "samples.csv"
 PERCENTILES = (50, 75, 90, 95, 99)
@@ -70,21 +71,22 @@ def csv_prefix(values: Iterable[object]) -> bytes:
 
 
 def read_record(path: Path) -> dict[str, Any]:
+    """The record, checked, and as this version would have written it."""
     try:
         record: dict[str, Any] = json.loads((path / RECORD).read_bytes())
-        newer = record["format"] > FORMAT
-        if not newer and not record["scenario"]["cells"]:
-            raise ValueError
+        if record["format"] > FORMAT:
+            raise UsageError(
+                f"{path} has format {record['format']}, and this lastbyte reads up to format"
+                f" {FORMAT}: upgrade lastbyte"
+            )
+        scenario = Scenario.from_resolved(record["scenario"]).resolved()
     except OSError as error:
         raise UsageError(f"{path} is not a run folder: {RECORD}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError):
+    except ScenarioError as error:
+        raise UsageError(f"{path / RECORD}: {error}") from None
+    except (ValueError, LookupError, TypeError):
         raise UsageError(f"{path / RECORD} is damaged, or is not lastbyte's") from None
-    if newer:
-        raise UsageError(
-            f"{path} has format {record['format']}, and this lastbyte reads up to format {FORMAT}:"
-            " upgrade lastbyte"
-        )
-    return record
+    return {"settled": {}} | record | {"scenario": scenario}
 
 
 @contextmanager

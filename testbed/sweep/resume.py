@@ -10,7 +10,6 @@ from lastbyte.errors import UsageError
 from lastbyte.runfolder import RunWriter
 from lastbyte.scenario import Scenario
 from lastbyte.testbed import links
-from lastbyte.testbed.links.link import Link
 from lastbyte.testbed.sweep.budget import Timing
 from lastbyte.testbed.sweep.plan import Plan
 
@@ -28,7 +27,7 @@ def remaining_order(writer: RunWriter, scenario: Scenario) -> Plan:
     record = writer.record
     require_same("build", record["versions"], programs.versions())
     back_end = links.BACK_ENDS[record["link"]]
-    redrawn = {cell.number for cell in scenario.cells if not back_end.repeats(Link.of(cell))}
+    redrawn = {cell.number for cell in scenario.cells if not back_end.repeats(cell.link)}
 
     done: defaultdict[int, dict[int, Timing | None]] = defaultdict(dict)
     for row in writer.samples():

@@ -15,6 +15,10 @@ def run(
         typer.Option(metavar="DIR", help="A new or empty folder [default: results/NAME-DATE-TIME]"),
     ] = None,
     samples: Annotated[int | None, typer.Option(metavar="N", help="Samples for each cell.")] = None,
+    precision: Annotated[
+        str | None,
+        typer.Option(metavar="1%", help="Stop each comparison once it is known this well."),
+    ] = None,
     overrides: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Replace a key throughout."),
@@ -38,7 +42,9 @@ def run(
     from lastbyte.testbed.ends import consent, support
     from lastbyte.testbed.sweep.plan import Plan
 
-    loaded = load(scenario, overrides=overrides or (), samples=samples, only=only)
+    loaded = load(
+        scenario, overrides=overrides or (), samples=samples, precision=precision, only=only
+    )
     consent.require(loaded, allow_exec, starts_servers=not dry_run)
     support.check(loaded)
     if dry_run:

@@ -7,9 +7,8 @@ from lastbyte.scenario.cell import Cell
 from lastbyte.scenario.chains import Chain, ChainSpec
 from lastbyte.scenario.document import ScenarioError
 from lastbyte.scenario.grid import Combination
-from lastbyte.scenario.keys import CELL_KEYS, CHAIN_KEYS, CHAINS, CONNECTION_KEYS, LINK_KEYS
+from lastbyte.scenario.keys import CELL_KEYS, CHAIN_KEYS, CHAINS, FIELD_KEYS
 
-_PLAIN_KEYS = LINK_KEYS | CONNECTION_KEYS
 _NO_CHAIN = ChainSpec({})
 
 
@@ -18,12 +17,14 @@ def assemble(combinations: Iterable[Combination]) -> list[Cell]:
     cells: dict[tuple[object, ...], Cell] = {}
     for combination in combinations:
         draft = _Draft(combination)
-        fields = draft.fields()
-        identity = (combination.config, *fields.values())
-        if identity not in cells:
-            cells[identity] = Cell(
-                len(cells), combination.config, **fields, derived=draft.derived, lines=draft.lines
-            )
+        cell = Cell.of_values(
+            number=len(cells),
+            config=combination.config,
+            **draft.fields(),
+            derived=draft.derived,
+            lines=draft.lines,
+        )
+        cells.setdefault((cell.config, *cell.values_of(FIELD_KEYS)), cell)
     return list(cells.values())
 
 
@@ -43,16 +44,12 @@ class _Draft:
         for role in CHAINS:
             if chain := self.chain(role):
                 self.given[role] = chain
-        values = {key: self.value(key) for key in _PLAIN_KEYS}
-        if values["first_share"] in (values["group"], values["group"].base):
-            values["first_share"] = None
-        values["providers"] = values["providers"] or ()
-        return {_PLAIN_KEYS[key].column: value for key, value in values.items()}
+        return {key.column: self.value(name) for name, key in FIELD_KEYS.items()}
 
     def value(self, name: str) -> Any:
         if name in self.given:
             return self.given[name]
-        key = _PLAIN_KEYS[name]
+        key = FIELD_KEYS[name]
         if key.required:
             raise ScenarioError(
                 f"{self.lines['grid']}: {name}",
@@ -60,8 +57,8 @@ class _Draft:
                 f" ({key.meaning})",
             )
         if key.follows:
-            self.follow(name, key.follows)
-            return self.value(key.follows)
+            self.follow(name, key.follows.name)
+            return self.value(key.follows.name)
         return key.default_value
 
     def follow(self, key: str, source: str) -> None:

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-from lastbyte.scenario.chains import Chain
-from lastbyte.scenario.keys import CHAIN_KEYS, CHAINS, CONNECTION_KEYS, LINK_KEYS, as_column
+from lastbyte.scenario.connection import Handshake, Request
+from lastbyte.scenario.keys import CHAIN_KEYS, CHAINS, FIELD_KEYS, HANDSHAKE_KEYS, Key, as_column
+from lastbyte.scenario.link import Link
 from lastbyte.scenario.values import Column
 
 
@@ -22,39 +25,33 @@ class Group:
         return self.client_bytes + self.server_bytes > 0
 
 
-@dataclass(frozen=True)
-class Cell:
+@dataclass(frozen=True, kw_only=True)
+class Cell(Link, Request, Handshake):
     number: int
     config: str
-    rtt_ms: float
-    bandwidth_mbit: float
-    uplink_mbit: float
-    loss_pct: float
-    jitter_ms: float
-    jitter_distribution: str
-    queue: int
-    mtu: int
-    placement: str
-    initcwnd: int
-    client_initcwnd: int
-    congestion: str
     network: str | None
-    size_bytes: int
-    group: Group
-    chain: Chain
-    client_chain: Chain | None
-    resumption: str
-    first_share: str | None
-    """None unless it differs from the group, and so forces a retry."""
-    cipher: str
-    record_size_bytes: int | None
-    stack: str
-    providers: tuple[str, ...]
-    server: tuple[str, ...] | None
+    drawn: tuple[str, ...] = ()
+    """The columns that a population draws. Here their fields hold a typical visit's values."""
     derived: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """For each column that follows from another in this cell, that other."""
     lines: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
-    """Where each key that was given stands."""
+    """The file and line of each key that was given."""
+
+    @classmethod
+    def of_values(cls, **values: Any) -> "Cell":
+        """From the values as the keys read them."""
+        if values["first_share"] in (values["group"], values["group"].base):
+            values["first_share"] = None
+        values["providers"] = values["providers"] or ()
+        return cls(**values)
+
+    @cached_property
+    def link(self) -> Link:
+        return Link.of(self)
+
+    @property
+    def profile_identity(self) -> tuple[object, ...]:
+        return self.values_of(HANDSHAKE_KEYS)
 
     @property
     def record_size(self) -> int | None:
@@ -62,18 +59,26 @@ class Cell:
 
     @property
     def stand_in(self) -> bool:
-        return any(part and part.stand_in for part in (self.group, self.chain, self.client_chain))
+        parts = (self.group, self.chain, self.client_chain)
+        return self.compression != "none" or any(part and part.stand_in for part in parts)
+
+    def values_of(self, keys: Mapping[str, Key]) -> tuple[object, ...]:
+        return tuple(getattr(self, key.column) for key in keys.values())
 
     def columns(self) -> dict[str, Column]:
         columns: dict[str, Column] = {"cell": self.number, "config": self.config}
-        for key in (*LINK_KEYS.values(), *CONNECTION_KEYS.values()):
+        for key in FIELD_KEYS.values():
             columns[key.column] = as_column(key.name, getattr(self, key.column))
         columns["first_share"] = self.first_share or self.group.base
         for role in CHAINS:
             chain = getattr(self, role)
             for key in CHAIN_KEYS.values():
                 columns[f"{role}_{key.column}"] = chain.columns[key.column] if chain else None
-        return columns | {"stand_in": self.stand_in}
+        return columns | dict.fromkeys(self.drawn) | {"stand_in": self.stand_in}
+
+    def plain(self) -> dict[str, Any]:
+        """As selectors and baselines take a cell."""
+        return {"columns": self.columns(), "derived": self.derived}
 
     def locate(self, *keys: str) -> str:
         """Where the first of these keys that was given stands, as `file:line: key`."""

@@ -13,7 +13,7 @@ from lastbyte.scenario.catalog import BUNDLED, Catalog
 from lastbyte.scenario.cell import Cell
 from lastbyte.scenario.document import Node, parse, read_text, suggest
 from lastbyte.scenario.grid import combinations
-from lastbyte.scenario.model import LagBudget, Scenario, plain
+from lastbyte.scenario.model import LagBudget, Scenario
 from lastbyte.scenario.overrides import read_overrides, replaced_keys, set_cell_keys, set_top_keys
 from lastbyte.scenario.selectors import VIEW_KEYS, read_view
 from lastbyte.selection import PlainCell
@@ -47,6 +47,7 @@ def load(
     *,
     overrides: Sequence[str] = (),
     samples: int | None = None,
+    precision: str | None = None,
     only: str | None = None,
 ) -> Scenario:
     path = find(name_or_path)
@@ -54,13 +55,15 @@ def load(
     changes = read_overrides(overrides, TOP_KEYS)
     if samples is not None:
         changes["samples"] = Node(str(samples), "--samples")
+    if precision is not None:
+        changes["precision"] = Node(precision, "--precision")
     root = set_top_keys(_parse(source, path), changes)
     catalog = _catalog(root, path)
     replaced = replaced_keys(changes, catalog)
     top = _top(set_cell_keys(root, changes, replaced))
     settings = _settings(top)
     cells = _cells(top, catalog, settings["samples"])
-    resolved_view = read_view(root, [plain(cell) for cell in cells], catalog, replaced)
+    resolved_view = read_view(root, [cell.plain() for cell in cells], catalog, replaced)
     if "configs" in top and not resolved_view["baseline"]:
         resolved_view["baseline"] = {"config": _first_config(top["configs"], cells)}
     scenario = Scenario(
@@ -71,7 +74,13 @@ def load(
         directory=str(path.parent.absolute()),
         **settings,
     )
-    return scenario if only is None else _narrowed(scenario, only)
+    if only is not None:
+        scenario = _narrowed(scenario, only)
+    if scenario.precision_pct and len(scenario.comparison_groups()) == len(scenario.cells):
+        if "precision" in changes or not (replaced or only):
+            top["precision"].fail("no cell has a baseline; add a second config, or a `baseline`")
+        return replace(scenario, precision_pct=None)  # --set or --only left nothing to compare
+    return scenario
 
 
 def load_view(name_or_path: str, cells: Sequence[PlainCell]) -> dict[str, Any]:
@@ -134,7 +143,7 @@ def _first_config(configs: Node, cells: Sequence[Cell]) -> str:
 
 
 def _narrowed(scenario: Scenario, figure: str) -> Scenario:
-    needed = view.cells_of_figure(scenario.view, figure, [plain(cell) for cell in scenario.cells])
+    needed = view.cells_of_figure(scenario.view, figure, [cell.plain() for cell in scenario.cells])
     kept = (cell for cell in scenario.cells if cell.number in needed)
     return replace(
         scenario,

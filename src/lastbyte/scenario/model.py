@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from lastbyte.scenario.cell import Cell, Group
-from lastbyte.scenario.chains import Chain, chain_from_record
-from lastbyte.scenario.keys import CHAINS, COLUMN_KEYS
+from lastbyte.scenario import record
+from lastbyte.scenario.cell import Cell
+from lastbyte.scenario.keys import LAG_BUDGET_KEYS, RUN_KEYS
 from lastbyte.selection import baselines
 
 
@@ -22,6 +22,7 @@ class Scenario:
     title: str | None
     description: str | None
     samples: int
+    precision_pct: float | None
     seed: int
     timeout_ms: float
     receive_buffer: int | None
@@ -37,63 +38,29 @@ class Scenario:
     def locate(self, cell: Cell, key: str) -> str:
         return cell.locate(key)
 
+    def visit(self, cell: Cell, sample: int) -> Cell:
+        """The cell as the sample of this number meets it, with any drawn values filled in."""
+        return cell
+
     def comparison_groups(self) -> list[list[Cell]]:
         """Each baseline with the cells measured against it; a cell without one is alone."""
-        baseline_of = baselines([plain(cell) for cell in self.cells], self.view["baseline"])
+        baseline_of = baselines([cell.plain() for cell in self.cells], self.view["baseline"])
         groups = defaultdict(list)
         for cell in self.cells:
             groups[baseline_of.get(cell.number, cell.number)].append(cell)
         return list(groups.values())
 
     def resolved(self) -> dict[str, Any]:
-        chains = dict.fromkeys(getattr(cell, role) for cell in self.cells for role in CHAINS)
-        chain_numbers = {chain: number for number, chain in enumerate(filter(None, chains))}
-        return {
-            **{field.name: getattr(self, field.name) for field in fields(self)},
-            "lag_budget": asdict(self.lag_budget),
-            "columns": [
-                {"name": key.column, "key": key.name, "label": key.label, "unit": key.unit}
-                for key in COLUMN_KEYS.values()
-            ],
-            "chains": [asdict(chain) for chain in chain_numbers],
-            "cells": [_write_cell(cell, chain_numbers) for cell in self.cells],
-        }
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values |= {"lag_budget": asdict(self.lag_budget), "drawn": list(self.cells[0].drawn)}
+        return values | record.write_cells(self.cells)
 
     @classmethod
     def from_resolved(cls, resolved: dict[str, Any]) -> "Scenario":
-        chains = [chain_from_record(chain) for chain in resolved["chains"]]
-        resolved = {"receive_buffer": None} | resolved
-        values = {field.name: resolved[field.name] for field in fields(cls)}
-        values["lag_budget"] = LagBudget(**resolved["lag_budget"])
-        values["cells"] = tuple(_read_cell(cell, chains) for cell in resolved["cells"])
-        return cls(**values)
-
-
-def plain(cell: Cell) -> dict[str, Any]:
-    return {"columns": cell.columns(), "derived": cell.derived}
-
-
-def _write_cell(cell: Cell, chain_numbers: dict[Chain, int]) -> dict[str, Any]:
-    """The columns, and beside them each field that its column does not give back."""
-    return {
-        **plain(cell),
-        **{role: chain_numbers.get(getattr(cell, role)) for role in CHAINS},
-        "group": dict(vars(cell.group)),
-        "first_share": cell.first_share,
-        "providers": list(cell.providers),
-        "server": cell.server and list(cell.server),
-        "lines": cell.lines,
-    }
-
-
-def _read_cell(record: dict[str, Any], chains: list[Chain]) -> Cell:
-    values = {
-        **record["columns"],
-        **record,
-        **{role: None if record[role] is None else chains[record[role]] for role in CHAINS},
-        "number": record["columns"]["cell"],
-        "group": Group(**record["group"]),
-        "providers": tuple(record["providers"]),
-        "server": record["server"] and tuple(record["server"]),
-    }
-    return Cell(**{field.name: values[field.name] for field in fields(Cell)})
+        budget = record.read_values(resolved["lag_budget"], LAG_BUDGET_KEYS.values())
+        return cls(
+            **record.read_values(resolved, RUN_KEYS.values()),
+            **{name: resolved[name] for name in ("name", "view", "source", "directory")},
+            lag_budget=LagBudget(**budget),
+            cells=record.read_cells(resolved),
+        )

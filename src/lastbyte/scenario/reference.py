@@ -24,7 +24,7 @@ def _table(table: dict[str, keys.Key]) -> str:
 
 def _default(key: keys.Key) -> str:
     if key.follows:
-        return f"as `{key.follows}`"
+        return f"as `{key.follows.name}`"
     return "required" if key.required else key.default or "none"
 
 

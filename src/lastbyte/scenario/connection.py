@@ -1,0 +1,68 @@
+"""The keys of what is done over the link: the handshake, and then the request."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from lastbyte.scenario.key import NAME, Key
+from lastbyte.scenario.values import COMMAND, PROVIDERS, SIZE, Choice, Free, read_name, read_word
+
+if TYPE_CHECKING:
+    from lastbyte.scenario.cell import Group
+    from lastbyte.scenario.chains import Chain
+
+STACK = Choice(("s2n", "openssl"))
+CIPHER = Choice(
+    ("TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256")
+)
+_CHAIN = Free("a name or chain keys", read_name)
+
+# fmt: off
+_GROUP = Key(
+    "group", "Group", Free("a name or a stand-in", read_name),
+    "key exchange: any group that the stack knows, or one of the catalog", required=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The keys that may change from one sample to the next without a new profile."""
+
+    size_bytes: int = Key(
+        "size", "Response size", SIZE.between("0", "1GiB"),
+        "the response's body; at 0 no request is sent", "0").field()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Handshake:
+    """The keys that set up client and server. Cells that agree on all of them share a profile."""
+
+    group: "Group" = _GROUP.field()
+    chain: "Chain" = Key(
+        "chain", "Chain", _CHAIN, "the server's certificates", required=True).field()
+    client_chain: "Chain | None" = Key(
+        "client_chain", "Client chain", _CHAIN,
+        "the client's certificates; turns mutual TLS on").field()
+    compression: str = Key(
+        "compression", "Compression", Choice(("none", "zlib", "brotli", "zstd")),
+        "compresses the server's certificate message, and sends a stand-in of that length",
+        "none").field()
+    resumption: str = Key(
+        "resumption", "Resumption", Choice(("none", "ticket", "0rtt")),
+        "resume with a ticket and a fresh key exchange; `0rtt` also sends the request early",
+        "none").field()
+    first_share: str | None = Key(
+        "first_share", "First key share", Free(NAME.accepts, read_word),
+        "the group that the client guesses; a wrong guess costs a HelloRetryRequest",
+        follows=_GROUP).field()
+    """None unless it differs from the group, and so forces a retry."""
+    cipher: str = Key("cipher", "Cipher", CIPHER, "the cipher suite", CIPHER.choices[0]).field()
+    record_size_bytes: int | None = Key(
+        "record_size", "Record size", SIZE.between("512", "16KiB"),
+        "the most plaintext in a record; without it, the library chooses").field()
+    stack: str = Key("stack", "Stack", STACK, "the TLS library of both ends", "s2n").field()
+    providers: tuple[str, ...] = Key(
+        "providers", "Providers", PROVIDERS,
+        "OpenSSL providers to load; a path needs `--allow-exec`").field()
+    server: tuple[str, ...] | None = Key(
+        "server", "Server", COMMAND,
+        "starts your server in place of ours; needs `--allow-exec`").field()
+# fmt: on

@@ -1,0 +1,65 @@
+"""The definition of a key. Its validation, its column and its line in the reference follow."""
+
+from dataclasses import MISSING, dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from lastbyte.scenario.document import Node
+from lastbyte.scenario.values import Free, Kind, Quantity, is_none, read_name
+
+NAME = Free("a name", read_name)
+
+
+@dataclass(frozen=True, eq=False)
+class Key:
+    name: str
+    label: str
+    kind: Kind
+    meaning: str
+    default: str | None = None
+    """As a scenario would write it."""
+    follows: "Key | None" = None
+    """The key whose value this one takes unless it is given."""
+    required: bool = False
+    before: str | None = None
+    """The value in runs that are older than the key, if that is not the default."""
+    in_seed: bool = False
+    """Links that differ in this key lose different packets."""
+    makes_random: bool = False
+    """Any value but 0 makes the link random."""
+
+    @property
+    def unit(self) -> str:
+        return self.kind.unit if isinstance(self.kind, Quantity) else ""
+
+    @cached_property
+    def column(self) -> str:
+        suffix = {"": "", "%": "_pct"}.get(self.unit, f"_{self.unit.lower()}")
+        return self.name.replace(".", "_") + suffix
+
+    @cached_property
+    def default_value(self) -> Any:
+        if self.follows:
+            return self.follows.default_value
+        return self.read(Node(self.default)) if self.default else None
+
+    def is_unset(self, node: Node) -> bool:
+        """A key that has no value unless it is given may also be given as `none`."""
+        return not (self.default or self.required or self.follows) and is_none(node)
+
+    def read(self, node: Node) -> Any:
+        return None if self.is_unset(node) else self.kind.read(node)
+
+    def field(self) -> Any:
+        """The dataclass field that holds this key's value. Name it as the key's column."""
+        default = MISSING if self.required else self.default_value
+        return field(default=default, metadata={"key": self})
+
+
+def by_name(*keys: Key) -> dict[str, Key]:
+    return {key.name: key for key in keys}
+
+
+def keys_of(holder: type) -> dict[str, Key]:
+    """The keys that the fields of a dataclass define."""
+    return by_name(*(each.metadata["key"] for each in fields(holder) if each.metadata))

@@ -1,0 +1,108 @@
+"""The keys that shape the link. To add one, add a field here and apply it in both back ends."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from lastbyte.scenario.key import Key, keys_of
+from lastbyte.scenario.values import COUNT, PERCENTAGE, RATE, TIME, WORD, Choice
+
+_RATE = RATE.between("1kbit", "100Gbit")
+_WINDOW = COUNT.between("1", "1000")
+_BANDWIDTH = Key("bandwidth", "Bandwidth", _RATE, "server to client", "1Gbit", in_seed=True)
+_IN_EVERY_SEED = ("rtt", "jitter", "uplink", "bandwidth", "loss")
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    rtt_ms: float = Key(
+        "rtt", "RTT", TIME.between("0ms", "60s"),
+        "round-trip delay, half in each direction; `network` can give it",
+        required=True, in_seed=True).field()
+    bandwidth_mbit: float = _BANDWIDTH.field()
+    uplink_mbit: float = Key(
+        "uplink", "Uplink", _RATE, "client to server", follows=_BANDWIDTH, in_seed=True).field()
+    loss_pct: float = Key(
+        "loss", "Loss", PERCENTAGE.between("0%", "100%"), "per packet, in each direction", "0%",
+        in_seed=True, makes_random=True).field()
+    jitter_ms: float = Key(
+        "jitter", "Jitter", TIME.between("0ms", "4s"),
+        "netem's jitter, half in each direction, without reordering", "0ms",
+        in_seed=True, makes_random=True).field()
+    jitter_distribution: str = Key(
+        "jitter_distribution", "Jitter distribution",
+        Choice(("normal", "pareto", "paretonormal", "uniform")),
+        "what the jitter is drawn from", "normal").field()
+    queue: int = Key(
+        "queue", "Queue", COUNT.between("1", "1000000"),
+        "packets that may wait at the bottleneck", "1000").field()
+    mtu: int = Key(
+        "mtu", "MTU", COUNT.between("576", "9000"), "the largest IP packet, in bytes",
+        "1500").field()
+    placement: str = Key(
+        "placement", "Placement", Choice(("path", "sender")),
+        "`path` loses packets one by one, as real networks do. Use `sender` only to repeat the"
+        " paper, which lost whole bursts", "path").field()
+    initcwnd: int = Key(
+        "initcwnd", "Initial window", _WINDOW,
+        "the server's initial congestion window, in segments", "10").field()
+    client_initcwnd: int = Key(
+        "client_initcwnd", "Client's initial window", _WINDOW,
+        "the client's initial congestion window", "10").field()
+    congestion: str = Key(
+        "congestion", "Congestion control", WORD,
+        "any TCP congestion control that the kernel has", "cubic").field()
+    # fmt: on
+
+    @classmethod
+    def of(cls, cell: "Link") -> Self:
+        return cls(**{key.column: getattr(cell, key.column) for key in LINK_KEYS.values()})
+
+    @property
+    def is_random(self) -> bool:
+        return any(getattr(self, key.column) for key in LINK_KEYS.values() if key.makes_random)
+
+    @property
+    def build(self) -> tuple[str, str]:
+        """What netem cannot change on an existing lane: its place, and its table of jitter."""
+        return self.placement, self.jitter_distribution
+
+    # One direction's share, in the whole units that tc takes.
+
+    @property
+    def delay_us(self) -> int:
+        return round(self.rtt_ms * 500)
+
+    @property
+    def jitter_us(self) -> int:
+        return round(self.jitter_ms * 500)
+
+    @property
+    def up_bytes_per_s(self) -> int:
+        return round(self.uplink_mbit * 125_000)
+
+    @property
+    def down_bytes_per_s(self) -> int:
+        return round(self.bandwidth_mbit * 125_000)
+
+    @cached_property
+    def seed_inputs(self) -> tuple[object, ...]:
+        """Stored runs are traced with these, so a newer key joins only when off its default."""
+        path = (self.delay_us, self.jitter_us, self.up_bytes_per_s, self.down_bytes_per_s)
+        newer = (
+            (key.name, value)
+            for key in LINK_KEYS.values()
+            if key.in_seed and key.name not in _IN_EVERY_SEED
+            if (value := getattr(self, key.column)) != key.default_value
+        )
+        return path, float(self.loss_pct), *newer
+
+    def seed(self, scenario_seed: int, sample: int) -> int:
+        """The same for both samples of a pair, so that both meet the same losses and jitter."""
+        text = repr((scenario_seed, *self.seed_inputs, sample))
+        return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest())
+
+
+LINK_KEYS = keys_of(Link)

@@ -1,0 +1,129 @@
+"""Cells and settings as `run.json` holds them. What is read back is checked as a scenario is.
+
+A key that the record lacks gets the value that it had before it existed, so older runs open.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from lastbyte.scenario.cell import Cell, Group
+from lastbyte.scenario.chains import Chain, chain_from_record
+from lastbyte.scenario.document import Node, ScenarioError
+from lastbyte.scenario.key import Key
+from lastbyte.scenario.keys import CHAINS, COLUMN_KEYS, CONFIG, FIELD_KEYS, STAND_IN_KEYS
+from lastbyte.scenario.values import read_word
+
+_COLUMNS = {key.column for key in COLUMN_KEYS.values()}
+_IN_COLUMNS = [CONFIG, *(key for key in FIELD_KEYS.values() if key.name not in ("group", *CHAINS))]
+
+
+def write_cells(cells: Sequence[Cell]) -> dict[str, Any]:
+    chains = _numbered(chain for cell in cells for role in CHAINS if (chain := getattr(cell, role)))
+    seed_groups = _numbered(cell.seed_inputs for cell in cells)
+    return {
+        "columns": [
+            {"name": key.column, "key": key.name, "label": key.label, "unit": key.unit}
+            for key in COLUMN_KEYS.values()
+        ],
+        "chains": [asdict(chain) for chain in chains],
+        "cells": [
+            cell.plain()
+            | {role: chains.get(getattr(cell, role)) for role in CHAINS}
+            | {"group": dict(vars(cell.group)), "lines": cell.lines}
+            | {"random": cell.is_random, "seed_group": seed_groups[cell.seed_inputs]}
+            for cell in cells
+        ],
+    }
+
+
+def _numbered(items: Iterable[Any]) -> dict[Any, int]:
+    return {item: number for number, item in enumerate(dict.fromkeys(items))}
+
+
+def read_cells(record: Mapping[str, Any]) -> tuple[Cell, ...]:
+    chains = dict(enumerate(map(chain_from_record, record["chains"])))
+    cells = []
+    for number, cell in enumerate(record["cells"]):
+        try:
+            cells.append(_read_cell(number, cell, chains))
+        except ScenarioError as error:
+            raise ScenarioError(f"cell {number}: {error.place}", error.problem) from None
+    return tuple(cells)
+
+
+def _read_cell(number: int, record: Mapping[str, Any], chains: Mapping[int, Chain]) -> Cell:
+    values = read_values(record["columns"], _IN_COLUMNS)
+    cell = Cell.of_values(
+        number=number,
+        group=_read_group(record["group"]),
+        chain=chains[record["chain"]],
+        client_chain=None if record["client_chain"] is None else chains[record["client_chain"]],
+        derived=_read_derived(record["derived"]),
+        lines={key: one_line(line, "lines") for key, line in record["lines"].items()},
+        **values,
+    )
+    columns = cell.columns()
+    for name, value in record["columns"].items():
+        if name not in columns:
+            raise ScenarioError(ascii(name), "is a key that this lastbyte lacks: upgrade lastbyte")
+        if value != columns[name] and name != "stand_in":
+            raise ScenarioError(name, f"is {value!r}, but the rest of the cell says otherwise")
+    return cell
+
+
+def _read_group(record: Mapping[str, Any]) -> Group:
+    group = Group(one_line(record["name"], "group"), **_by_key_name(record, STAND_IN_KEYS))
+    read_word(Node(group.base, "group"))
+    return group
+
+
+def _by_key_name(record: Mapping[str, Any], keys: Mapping[str, Key]) -> dict[str, Any]:
+    return {name: _read_value(key, record[name]) for name, key in keys.items()}
+
+
+def _read_derived(derived: Mapping[str, str]) -> Mapping[str, str]:
+    for column in derived:
+        path = [column]
+        while path[-1] in derived and len(path) <= len(derived):
+            path.append(derived[path[-1]])
+        if path[-1] in derived or not _COLUMNS.issuperset(path):
+            raise ScenarioError("derived", f"{column!r} must lead to a column that was given")
+    return derived
+
+
+def read_values(record: Mapping[str, Any], keys: Iterable[Key]) -> dict[str, Any]:
+    """Each key's value, by its column."""
+    values: dict[str, Any] = {}
+    for key in keys:
+        if key.column in record or key.required:
+            values[key.column] = _read_value(key, record[key.column])
+        elif key.follows:
+            values[key.column] = values[key.follows.column]
+        else:
+            values[key.column] = key.read(Node(key.before)) if key.before else key.default_value
+    return values
+
+
+def _read_value(key: Key, value: object) -> Any:
+    """Writes the value as a scenario would, and reads that."""
+    if value is None:
+        value = key.before or "none"
+    elif isinstance(value, int | float):
+        value = f"{Decimal(repr(value)):f}{key.unit}"
+    if not isinstance(value, str) or "\0" in value:
+        raise ScenarioError(key.name, f"expected {key.kind.accepts}")
+    return _read_text(key, value)
+
+
+@lru_cache(maxsize=1000)
+def _read_text(key: Key, text: str) -> Any:
+    return key.read(Node(text, key.name))
+
+
+def one_line(text: object, name: str) -> str:
+    if not (isinstance(text, str) and text.isprintable()):
+        raise ScenarioError(name, f"expected one line of text, not {text!r}")
+    return text
