@@ -10,6 +10,7 @@ from scenario_text import column, grid_text, load_grid, load_text, refusal
 
 from lastbyte.errors import UsageError
 from lastbyte.scenario import keys, load
+from lastbyte.scenario.document import Node
 from lastbyte.scenario.loading import TOP_KEYS, bundled
 
 SPELLINGS = {
@@ -31,7 +32,7 @@ SPELLINGS = {
     [(key, text, value) for (key, value), texts in SPELLINGS.items() for text in texts],
 )
 def test_spellings(tmp_path, key, text, expected):
-    assert column(load_grid(tmp_path, {key: text}), keys.column_of(key)) == [expected]
+    assert column(load_grid(tmp_path, {key: text}), keys.CELL_KEYS[key].column) == [expected]
 
 
 @pytest.mark.parametrize(
@@ -208,7 +209,7 @@ def test_a_time_is_the_same_in_every_unit(microseconds, space):
         f"{microseconds // 1000}.{microseconds % 1000:03}{space}ms",
         f"{microseconds // 10**6}.{microseconds % 10**6:06}{space}s",
     ]
-    assert {keys.column_value("rtt", text) for text in texts} == {microseconds / 1000}
+    assert {keys.CELL_KEYS["rtt"].read(Node(text)) for text in texts} == {microseconds / 1000}
 
 
 WORDS = [*TOP_KEYS, *keys.COLUMN_KEYS, *keys.CHAIN_KEYS, "base", "from", "none", "p256", "1ms", "0"]

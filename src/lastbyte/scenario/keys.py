@@ -6,7 +6,7 @@ from typing import Any
 
 from lastbyte.scenario.connection import STACK as STACK
 from lastbyte.scenario.connection import Handshake, Request
-from lastbyte.scenario.document import Node, ScenarioError, from_plain, suggest
+from lastbyte.scenario.document import Node
 from lastbyte.scenario.key import NAME, by_name, keys_of
 from lastbyte.scenario.key import Key as Key
 from lastbyte.scenario.link import LINK_KEYS as LINK_KEYS
@@ -107,21 +107,6 @@ def with_defaults(node: Node, keys: dict[str, Key], expected: str) -> dict[str, 
         if key.required and key.name not in given:
             node.fail(f"needs {key.name}: {key.meaning}")
     return {name: key.default_value for name, key in keys.items()} | given
-
-
-def column_of(key: str) -> str:
-    if key not in COLUMN_KEYS:
-        raise ValueError(f"{key} is not a key{suggest(key, COLUMN_KEYS)}")
-    return COLUMN_KEYS[key].column
-
-
-def column_value(key: str, value: object) -> Any:
-    """What `key: value` puts in the key's column."""
-    column_of(key)
-    try:
-        return as_column(key, COLUMN_KEYS[key].read(from_plain(value)))
-    except ScenarioError as error:
-        raise ValueError(f"{key}: {error.problem}") from None
 
 
 def as_column(key: str, value: Any) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lastbyte.errors import UsageError
-from lastbyte.scenario import keys, rules, view
+from lastbyte.scenario import keys, rules
 from lastbyte.scenario.assembly import assemble
 from lastbyte.scenario.catalog import BUNDLED, Catalog
 from lastbyte.scenario.cell import Cell
@@ -15,7 +15,7 @@ from lastbyte.scenario.document import Node, parse, read_text, suggest
 from lastbyte.scenario.grid import combinations
 from lastbyte.scenario.model import LagBudget, Scenario
 from lastbyte.scenario.overrides import read_overrides, replaced_keys, set_cell_keys, set_top_keys
-from lastbyte.scenario.selectors import VIEW_KEYS, read_view
+from lastbyte.scenario.view import VIEW_KEYS, cells_of_figure, read_view
 from lastbyte.selection import PlainCell
 
 MAX_CONNECTIONS = 20_000_000
@@ -143,7 +143,7 @@ def _first_config(configs: Node, cells: Sequence[Cell]) -> str:
 
 
 def _narrowed(scenario: Scenario, figure: str) -> Scenario:
-    needed = view.cells_of_figure(scenario.view, figure, [cell.plain() for cell in scenario.cells])
+    needed = cells_of_figure(scenario.view, figure, [cell.plain() for cell in scenario.cells])
     kept = (cell for cell in scenario.cells if cell.number in needed)
     return replace(
         scenario,

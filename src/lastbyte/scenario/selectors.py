@@ -1,113 +1,91 @@
-"""Reads baseline, mix and figures against the cells that they choose from."""
+"""Reads the selectors and mixes of a view, with each value as the cells' columns spell it."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pydantic import ValidationError
-
-from lastbyte.scenario import view
 from lastbyte.scenario.catalog import Catalog
 from lastbyte.scenario.document import Node, suggest
-from lastbyte.scenario.keys import CELL_KEYS, CHAINS, COLUMN_KEYS
+from lastbyte.scenario.keys import CHAINS, COLUMN_KEYS, Key, as_column
 from lastbyte.scenario.values import STAND_IN_MARK, fold
 from lastbyte.selection import PlainCell
 
-VIEW_KEYS = tuple(view.View.model_fields)
 _NAMED = ("group", "first_share", "network", *CHAINS)
-_FIELDS = {
-    name for model in (view.Figure, view.Claim, view.Reference) for name in model.model_fields
-}
 
 
-def read_view(
-    root: Node, cells: Sequence[PlainCell], catalog: Catalog, replaced: Collection[str] = ()
-) -> dict[str, Any]:
-    """The resolved view. `replaced` are the keys to which --set gave new values."""
-    fields = {key: node for key, node in root.mapping("a mapping").items() if key in VIEW_KEYS}
-    document = _Speller(cells, catalog).walk(replace(root, value=fields))
-    columns = {
-        key.column
-        for key in COLUMN_KEYS.values()
-        if {key.name, key.name.split(".")[0]} & {*replaced}
-    }
-    resolved = _validate(document).resolved(cells, columns)
-    for path, message in view.mistakes(resolved, cells):
-        if replaced and path[0] == "figures":
-            resolved["figures"].pop(path[1], None)  # --set has taken its cells away
-        else:
-            _node_at(document, path).fail(message + _config_hint(path, resolved, cells))
-    return resolved
-
-
-def _validate(document: Node) -> view.View:
+def read_number(node: Node, above: float = -math.inf, below: float = math.inf) -> float:
+    text = node.text("a number")
     try:
-        return view.View.model_validate(document.plain())
-    except ValidationError as error:
-        # A misspelled key also leaves the right one missing, which says less.
-        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    node, last = _node_at(document, first["loc"]), str(first["loc"][-1])
-    if first["type"] == "extra_forbidden":
-        node.fail(f"unknown key{suggest(last, sorted(_FIELDS - {last}))}")
-    node.fail(
-        f"needs {last}"
-        if first["type"] == "missing"
-        else first["msg"].removeprefix("Value error, ")
-    )
+        number = float(text)
+    except ValueError:
+        node.fail(f"{text} is not a plain number")
+    if not above < number < below:
+        node.fail(f"{text} is out of range; expected a number between {above:g} and {below:g}")
+    return number
 
 
-def _config_hint(path: Sequence[str], resolved: dict[str, Any], cells: Sequence[PlainCell]) -> str:
-    configs = dict.fromkeys(cell["columns"]["config"] for cell in cells)
-    wanted = resolved["baseline"].get("config") if path == ("baseline",) else None
-    return suggest(wanted, configs) if isinstance(wanted, str) and wanted not in configs else ""
+def read_weights(node: Node) -> list[tuple[Node, float]]:
+    """Each value with its weight. A plain list weighs its values equally."""
+    if isinstance(node.value, list):
+        return [(item, 1) for item in node.items()]
+    return [
+        (replace(node, value=value, line=weight.line), read_number(without_percent(weight), 0))
+        for value, weight in node.mapping("values with their weights, or a list").items()
+    ] or node.fail("is empty; give values with their weights, or a list")
 
 
-def _node_at(node: Node, path: Sequence[str | int]) -> Node:
-    """The node at the end of the path, or as far along it as the document goes."""
-    for step in path:
-        if isinstance(node.value, dict) and step in node.value:
-            node = node.value[str(step)]
-        elif isinstance(node.value, list) and isinstance(step, int) and step < len(node.value):
-            node = node.value[step]
-    return node
+def without_percent(node: Node) -> Node:
+    return replace(node, value=node.text("a number").removesuffix("%"))
 
 
-@dataclass
-class _Speller:
-    """Rewrites each group, chain and network in a selector as the cells' columns spell it."""
+def read_key(node: Node) -> Key:
+    name = node.text("a key")
+    return COLUMN_KEYS.get(name) or node.fail(f"{name} is not a key{suggest(name, COLUMN_KEYS)}")
 
+
+@dataclass(frozen=True)
+class Selectors:
     cells: Sequence[PlainCell]
     catalog: Catalog
 
-    def walk(self, node: Node) -> Node:
-        if isinstance(node.value, list):
-            return replace(node, value=[self.walk(item) for item in node.value])
-        if isinstance(node.value, dict):
-            fields = {key: self.field(node.key, item) for key, item in node.value.items()}
-            return replace(node, value=fields)
-        return node
+    def selector(self, node: Node) -> dict[str, Any]:
+        return {
+            key.column: (
+                [self._value(key, item) for item in wanted.items()]
+                if isinstance(wanted.value, list)
+                else self._value(key, wanted)
+            )
+            for key, wanted in self._by_key(node)
+        }
 
-    def field(self, parent: str, node: Node) -> Node:
-        if node.key not in _NAMED or parent == "figures":
-            return self.walk(node)
-        if isinstance(node.value, list):
-            return replace(node, value=[self.value(item) for item in node.value])
-        if isinstance(node.value, dict) and parent == "mix":
-            weights = {self.spell(node.key, name): item for name, item in node.value.items()}
-            if len(weights) < len(node.value):
-                node.fail("names one value twice")
-            return replace(node, value=weights)
-        return self.value(node)
+    def mix(self, node: Node) -> dict[str, Any]:
+        """Values and weights as pairs, since JSON's keys can only be text."""
+        return {key.column: self._weighted(key, weights) for key, weights in self._by_key(node)}
 
-    def value(self, node: Node) -> Node:
-        if isinstance(node.value, dict):
-            found = self.catalog.read(CELL_KEYS[node.key], node)
-            return replace(node, value=found.name({}) if node.key in CHAINS else found.name)
-        return replace(node, value=self.spell(node.key, node.text("a name")))
+    def _by_key(self, node: Node) -> list[tuple[Key, Node]]:
+        fields = node.mapping("a mapping of keys to values")
+        return [(read_key(replace(item, value=name)), item) for name, item in fields.items()]
 
-    def spell(self, column: str, name: str) -> str:
-        if column == "first_share" and (group := self.catalog.groups.find(name)):
-            name = group.base
+    def _weighted(self, key: Key, node: Node) -> list[list[Any]]:
+        pairs = [[self._value(key, item), weight] for item, weight in read_weights(node)]
+        if len({value for value, _ in pairs}) < len(pairs):
+            node.fail("names one value twice")
+        return pairs
+
+    def _value(self, key: Key, node: Node) -> Any:
+        if key.name in _NAMED and isinstance(node.value, dict):
+            found = self.catalog.read(key, node)
+            return found.name({}) if key.name in CHAINS else as_column(key.name, found)
+        if key.name in _NAMED:
+            node = replace(node, value=self._spelled(key.name, node.text("a name")))
+        return as_column(key.name, key.read(node))
+
+    def _spelled(self, column: str, name: str) -> str:
         names = {cell["columns"].get(column) for cell in self.cells} - {None}
+        if name in names:
+            return name
+        if group := column in ("group", "first_share") and self.catalog.groups.find(name):
+            name = group.base if column == "first_share" else group.name
         spellings = {fold(each.removesuffix(STAND_IN_MARK)): each for each in sorted(names)}
-        return name if name in names else spellings.get(fold(name), name)
+        return str(spellings.get(fold(name), name))
