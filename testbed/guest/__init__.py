@@ -59,11 +59,12 @@ def unavailable() -> str | None:
 
 
 def run(
-    argv: Sequence[str | Path], *, clock: Clock, shared: Path, timeout: float
+    argv: Sequence[str | Path], *, clock: Clock, shared: Path, timeout: float, cores: int = 1
 ) -> subprocess.CompletedProcess[str]:
     """Runs `argv` as root, in the current directory. Only what it writes in `shared` is kept.
 
-    `timeout` is in the host's seconds, and raises subprocess.TimeoutExpired.
+    `timeout` is in the host's seconds, and raises subprocess.TimeoutExpired. Several cores run
+    in parallel on the real clock, and in turns on the virtual one.
     """
     if reason := unavailable():
         raise LastbyteError(reason)
@@ -72,7 +73,7 @@ def run(
         job = Path(scratch)
         (job / "script").write_text(_script(argv, shared))
         machine = subprocess.run(
-            _qemu(clock, job, shared),
+            _qemu(clock, cores, job, shared),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -109,10 +110,11 @@ def _shared_libraries() -> set[str]:
     return {word for word in listing.split() if word.startswith("/") and ".so" in word}
 
 
-def _qemu(clock: Clock, job: Path, shared: Path) -> list[str]:
+def _qemu(clock: Clock, cores: int, job: Path, shared: Path) -> list[str]:
     machine, processor, console = MACHINES[platform.machine()]
     return [
         *(QEMU, "-accel", "tcg", "-machine", machine, "-cpu", processor, "-m", "4G"),
+        *("-smp", str(cores)),
         *("-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", *CLOCKS[clock]),
         *("-kernel", str(IMAGE / "kernel"), "-initrd", str(IMAGE / "initrd")),
         *("-append", f"console={console} {KERNEL_OPTIONS}"),

@@ -14,7 +14,7 @@ from lastbyte.errors import LastbyteError
 _libc = ctypes.CDLL(None, use_errno=True)
 
 _CURRENT = Path("/proc/thread-self/ns/net")
-_QUIET = {
+_NO_IPV6_OR_SOURCE_FILTER = {
     "ipv6/conf/all/disable_ipv6": "1",
     "ipv6/conf/default/disable_ipv6": "1",
     "ipv4/conf/all/rp_filter": "0",
@@ -36,6 +36,11 @@ def tool(*command: str, script: Iterable[str] = ()) -> str:
 
 
 def batch(program: str, commands: list[str]) -> None:
+    """Run lines of `ip` or `tc`. Parts of them come from scenarios, and they run as root."""
+    for command in commands:
+        # In a batch, iproute2 reads these marks as a comment, a quotation or a continued line.
+        if not command.isprintable() or any(mark in command for mark in "#'\"\\"):
+            raise LastbyteError(f"cannot pass this text to {program}: {command!r}")
     if commands:
         tool(program, "-batch", "-", script=commands)
 
@@ -44,7 +49,7 @@ class Namespace:
     def __init__(self, name: str) -> None:
         self.name = name
         tool("ip", "netns", "add", name)
-        self.configure(_QUIET)
+        self.configure(_NO_IPV6_OR_SOURCE_FILTER)
         self.batch("ip", ["link set lo up"])
 
     @contextmanager
@@ -83,6 +88,12 @@ class Namespace:
         with self.entered():
             files = sorted(Path("/proc/sys/net").glob(pattern))
             return {file.name: " ".join(file.read_text().split()) for file in files}
+
+    def tcp_counters(self) -> dict[str, int]:
+        """The TcpExt counters that `nstat` shows."""
+        with self.entered():
+            names, values, *_ = Path("/proc/thread-self/net/netstat").read_text().splitlines()
+        return dict(zip(names.split()[1:], map(int, values.split()[1:]), strict=True))
 
 
 def _join(descriptor: int) -> None:

@@ -1,13 +1,15 @@
-"""What the back ends have in common: addresses, routes and the interface."""
+"""What the back ends have in common: addresses, routes, jitter tables and the interface."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
+from functools import cache
+from pathlib import Path
 from typing import ClassVar
 
 from lastbyte.errors import LastbyteError
+from lastbyte.scenario import Cell, Link
 from lastbyte.testbed.host.child import Launcher
 from lastbyte.testbed.host.namespace import Namespace
-from lastbyte.testbed.links.link import Link
 
 # The range that is set aside for benchmarks. A lane's number is the low half of its addresses.
 CLIENTS = "198.18"
@@ -25,7 +27,7 @@ def address(network: str, lane: int) -> str:
 
 
 def raise_device(device: str) -> list[str]:
-    """`ip` commands that ready a device. The MTU that counts is the route's."""
+    """`ip` commands that ready a device. Its MTU is large, so each route's applies."""
     return [
         f"link set {device} address {_MAC} mtu {_LARGEST_MTU} up",
         f"neighbour add {_GATEWAY} lladdr {_MAC} dev {device} nud permanent",
@@ -41,6 +43,21 @@ def verify(subject: str, asked: object, got: object) -> None:
         raise LastbyteError(f"{subject} did not take: asked for {asked}, got {got}")
 
 
+def jitter_table(link: Link) -> Path | None:
+    """iproute2's table for the link's jitter. Uniform jitter needs none."""
+    if link.jitter_us == 0 or link.jitter_distribution == "uniform":
+        return None
+    return _find_table(f"{link.jitter_distribution}.dist")
+
+
+@cache
+def _find_table(name: str) -> Path:
+    for pattern in ("lib*/tc", "lib/*/tc", "share/tc"):
+        for path in Path("/usr").glob(f"{pattern}/{name}"):
+            return path
+    raise LastbyteError(f"cannot find tc's table {name}: sudo apt-get install iproute2")
+
+
 class Links(ABC):
     """The lanes between one client namespace and one server namespace."""
 
@@ -50,7 +67,9 @@ class Links(ABC):
 
     def __init__(self, client: Namespace, server: Namespace, launcher: Launcher) -> None:
         self.client, self.server = client, server
+        self._links: dict[int, Link] = {}
         self._routes: dict[str, str] = {}
+        self._faults_seen = 0
         for end, network in ((client, CLIENTS), (server, SERVERS)):
             end.batch("ip", [f"route add local {network}.0.0/16 dev lo"])
 
@@ -61,14 +80,24 @@ class Links(ABC):
 
     @staticmethod
     @abstractmethod
-    def obstacle() -> str | None:
-        """Why this back end cannot work here, and the remedy."""
+    def obstacle(cells: Collection[Cell] = ()) -> str | None:
+        """Why this back end cannot measure these cells on this machine, and the remedy."""
 
     def prepare(self, lanes: Mapping[int, Link]) -> None:
         """Build or reshape lanes that carry nothing."""
         self._shape(lanes)
         self._route(self.client, SERVERS, lanes)
         self._route(self.server, CLIENTS, lanes)
+        self._links.update(lanes)
+
+    def disturbed(self) -> set[int]:
+        """The lanes that may have met an unconfigured drop or reordering since the last call.
+
+        The kernel does not count these by lane, so one fault puts every lane in doubt. Call this
+        after reading the finished samples, and before accepting them.
+        """
+        earlier, self._faults_seen = self._faults_seen, self._count_faults()
+        return set(self._links) if self._faults_seen != earlier else set()
 
     @abstractmethod
     def drained(self, lanes: Collection[int]) -> set[int]:
@@ -81,6 +110,10 @@ class Links(ABC):
     @abstractmethod
     def _shape(self, lanes: Mapping[int, Link]) -> None:
         """Give each lane its delay, rates, loss and queue, and read them back."""
+
+    @abstractmethod
+    def _count_faults(self) -> int:
+        """A count that changes with each drop or reordering that no link key asked for."""
 
     def _route(self, end: Namespace, peers: str, lanes: Mapping[int, Link]) -> None:
         """TCP takes its settings from the route. Each socket reads them back."""

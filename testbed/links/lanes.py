@@ -1,11 +1,11 @@
 """The pool of lanes. It grows to what the pace needs, and reshapes the lanes that fall idle."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from lastbyte.scenario import Link
 from lastbyte.testbed.links.base import Links
-from lastbyte.testbed.links.link import Link
 
 SOURCE_PORTS = range(32768, 65536)
 
@@ -18,7 +18,7 @@ class Lane:
 
     @property
     def source_port(self) -> int:
-        """Fresh for each sample, so that nothing of the last can pass for this one's."""
+        """New for each sample, so that an earlier sample's packets cannot be taken for its own."""
         return SOURCE_PORTS[self.uses % len(SOURCE_PORTS)]
 
 
@@ -26,18 +26,20 @@ class Lanes:
     def __init__(self, links: Links) -> None:
         self._links = links
         self._count = 0
-        self._idle: defaultdict[Link, list[Lane]] = defaultdict(list)
+        self._idle: defaultdict[Hashable, dict[Link, list[Lane]]] = defaultdict(dict)
+        """By `Link.build`, and then by link, with the link that has been idle longest first."""
         self._draining: dict[int, Lane] = {}
 
     def acquire(self, wanted: Sequence[Link]) -> list[Lane]:
         """An empty lane for each link."""
-        in_demand = set(wanted)
-        if any(len(self._idle.get(link, ())) < wanted.count(link) for link in in_demand):
+        matches = [self._take(link) for link in wanted]
+        if not all(matches):
             self._recover()
+            matches = [lane or self._take(link) for lane, link in zip(matches, wanted, strict=True)]
         lanes, reshaped = [], {}
-        for link in wanted:
-            if not (lane := self._take(link)):
-                lane = self._take_spare(link, in_demand) or self._add(link)
+        for lane, link in zip(matches, wanted, strict=True):
+            if not lane:
+                lane = self._take_spare(link) or self._add(link)
                 lane.link = reshaped[lane.number] = link
             lane.uses += 1
             lanes.append(lane)
@@ -51,19 +53,19 @@ class Lanes:
     def _recover(self) -> None:
         for number in self._links.drained(self._draining) if self._draining else ():
             lane = self._draining.pop(number)
-            self._idle[lane.link].append(lane)
+            self._idle[lane.link.build].setdefault(lane.link, []).append(lane)
 
     def _take(self, link: Link) -> Lane | None:
-        if link not in self._idle:
+        idle = self._idle[link.build]
+        if not (lanes := idle.get(link)):
             return None
-        lane = self._idle[link].pop()
-        if not self._idle[link]:
-            del self._idle[link]
-        return lane
+        if len(lanes) == 1:
+            del idle[link]
+        return lanes.pop()
 
-    def _take_spare(self, link: Link, in_demand: Collection[Link]) -> Lane | None:
-        spare = (other for other in self._idle if other.build == link.build)
-        other = next((other for other in spare if other not in in_demand), None)
+    def _take_spare(self, link: Link) -> Lane | None:
+        """An idle lane of another link that can be reshaped to this one."""
+        other = next(iter(self._idle[link.build]), None)
         return self._take(other) if other else None
 
     def _add(self, link: Link) -> Lane:

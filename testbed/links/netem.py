@@ -1,88 +1,61 @@
-"""Lanes of real netem: a veth pair each.
+"""Lanes of real netem: a veth pair each, with qdiscs on both of its devices.
 
-At the sender, the pair joins the two ends. On the path, it joins two routers, and each end
-reaches its router by a trunk that cuts bursts into segments, as a network card would.
+With `placement: sender` the pair joins the two ends. With `path` it joins two routers.
 """
 
-import ctypes
-import fcntl
 import math
+import os
+import re
 import socket
-import struct
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from lastbyte.errors import LastbyteError
+from lastbyte.scenario import Cell, Link
 from lastbyte.testbed.host.child import Launcher
 from lastbyte.testbed.host.namespace import Namespace, batch, tool
+from lastbyte.testbed.links import veth
 from lastbyte.testbed.links.base import (
     CLIENTS,
     LINK_PRIORITY,
     SERVERS,
     Links,
     address,
+    jitter_table,
     raise_device,
     route,
     verify,
 )
-from lastbyte.testbed.links.link import Link
+from lastbyte.testbed.links.qdiscs import ROOT, Place, Qdisc, Qdiscs
+from lastbyte.testbed.links.stages import Stage, stages
 
 PROBE_DELAY_US = 1000
-AMPLE_LIMIT = 10_000_000
-AMPLE_BYTES_PER_S = 10**12  # with any rate at all, netem's jitter does not reorder
-DRAIN_CHECK_INTERVAL_S = (
-    1.0  # a check lists every qdisc, and new lanes are cheaper than many checks
-)
+DRAIN_CHECK_INTERVAL_S = 0.5  # a check starts `ss`, which costs more than a few extra lanes
+ADDRESSES_PER_FILTER = 500
+# The handle and parent of each stage. In tc's words: `root handle 1:` and `parent 1:1 handle 2:`.
+STAGE_PLACES = ((0x10000, ROOT), (0x20000, 0x10001))
+RECEIVER_DROPS = ("TCPRcvQDrop", "TCPZeroWindowDrop", "TCPBacklogDrop")
 
 
 @dataclass(frozen=True)
-class Stage:
-    """One netem qdisc."""
+class Egress:
+    """The device by which one direction of a lane leaves its namespace."""
 
-    handle: str
-    limit: int
-    bytes_per_s: int
-    delay_us: int = 0
-    jitter_us: int = 0
-    loss_pct: float = 0
+    qdiscs: Qdiscs
+    device_index: int
 
-    def command(self, device: str, distribution: str) -> str:
-        parent = "root" if self.handle == "1:" else "parent 1:1"
-        has_table = self.jitter_us > 0 and distribution != "uniform"
-        return (
-            f"qdisc replace dev {device} {parent} handle {self.handle} netem limit {self.limit}"
-            f" rate {self.bytes_per_s * 8}bit loss {self.loss_pct:.7f}%"
-            f" delay {self.delay_us}us {self.jitter_us}us"
-        ) + (f" distribution {distribution}" if has_table else "")
+    def install(self, link: Link, bytes_per_s: int) -> None:
+        for stage, place in zip(stages(link, bytes_per_s), self._places(link), strict=True):
+            self.qdiscs.replace(place, "netem", stage.options(jitter_table(link)))
+            verify("netem's settings", stage, Stage.from_options(self.qdiscs.read(place).options))
 
-    def verify(self, options: Mapping[str, Any]) -> None:
-        delay = options.get("delay", {})
-        got = (
-            options.get("limit", 0),
-            options.get("rate", {}).get("rate", 0),
-            delay.get("delay", 0) * 1e6,
-            delay.get("jitter", 0) * 1e6,
-            options.get("loss-random", {}).get("loss", 0) * 100,
-        )
-        asked = (self.limit, self.bytes_per_s, self.delay_us, self.jitter_us, self.loss_pct)
-        # tc prints six digits, and times to within a microsecond.
-        slack = (0, 0, 1.1, 1.1, 1e-7)
-        for wanted, found, margin in zip(asked, got, slack, strict=True):
-            if not math.isclose(wanted, found, rel_tol=1e-5, abs_tol=margin):
-                verify("netem's limit, rate, delay, jitter and loss", asked, got)
+    def read(self, link: Link) -> list[Qdisc]:
+        return [self.qdiscs.read(place) for place in self._places(link)]
 
-
-def stages(link: Link, bytes_per_s: int) -> list[Stage]:
-    impairments = (link.delay_us, link.jitter_us, link.loss_pct)
-    if link.placement == "sender":
-        return [Stage("1:", link.queue, bytes_per_s, *impairments)]
-    # netem's limit counts delayed packets too, so a router's buffer is a stage of its own.
-    return [
-        Stage("1:", AMPLE_LIMIT, AMPLE_BYTES_PER_S, *impairments),
-        Stage("2:", link.queue, bytes_per_s),
-    ]
+    def _places(self, link: Link) -> list[Place]:
+        count = 1 if link.placement == "sender" else 2
+        return [Place(self.device_index, *place) for place in STAGE_PLACES[:count]]
 
 
 class NetemLinks(Links):
@@ -92,101 +65,123 @@ class NetemLinks(Links):
 
     def __init__(self, client: Namespace, server: Namespace, launcher: Launcher) -> None:
         super().__init__(client, server, launcher)
-        _start_probes(client.name, launcher)
-        self._ends = {
-            "sender": (client, server),
-            "path": (_router(client, CLIENTS), _router(server, SERVERS)),
-        }
-        self._built: set[int] = set()
+        if not veth.may_steer():
+            # On one core, packets stay in order without steering.
+            launcher.cores = launcher.cores[:1]
+        self._cores = launcher.cores
+        self._start_probes(launcher)
+        routers = (veth.router(client, CLIENTS), veth.router(server, SERVERS))
+        for router in routers:
+            self._steer(router, veth.TRUNK, self._cores)
+        self._sides = {"sender": (client, server), "path": routers}
+        self._qdiscs = {side: Qdiscs(side) for side in (client, server, *routers)}
+        self._egresses: dict[int, tuple[Egress, Egress]] = {}
         self._checked_at = -math.inf
+        self._out_of_order = 0
+        self._has_configured_drops = False
+        self.disturbed()  # the cores' counters do not start at zero
 
     @staticmethod
-    def obstacle() -> str | None:
+    def obstacle(cells: Collection[Cell] = ()) -> str | None:
         try:
             batch("tc", ["qdisc add dev lo root netem", "qdisc del dev lo root"])
         except LastbyteError:
             return "this kernel has no netem: sudo modprobe sch_netem, or use --link tun"
+        has_user_server = any(cell.server for cell in cells)
+        if has_user_server and len(os.sched_getaffinity(0)) > 1 and not veth.may_steer():
+            return "netem needs root to keep a server's packets in order: use sudo, or --link tun"
         return None
 
     def drained(self, lanes: Collection[int]) -> set[int]:
         if time.monotonic() - self._checked_at < DRAIN_CHECK_INTERVAL_S:
             return set()
-        with self.server.entered():
-            sockets = tool("ss", "-Htn", "state", "connected", "exclude", "time-wait")
-        peers = {line.split()[-1].partition(":")[0] for line in sockets.splitlines()}
-        loaded = {
-            qdisc["dev"]
-            for ends in self._ends.values()
-            for end in ends
-            for qdisc in end.query("tc", "-statistics", "qdisc", "show")
-            if qdisc["qlen"]
-        }
         self._checked_at = time.monotonic()
-        return {n for n in lanes if address(CLIENTS, n) not in peers and _veth(n) not in loaded}
+        # Sockets first, since a socket that has closed can add nothing to the qdiscs.
+        closed = set(lanes) - connected(self.server, CLIENTS, lanes)
+        closed -= connected(self.client, SERVERS, closed)
+        # Twice, since a packet that leaves one direction meanwhile may be answered in the other.
+        return {lane for lane in closed if self._is_empty(lane) and self._is_empty(lane)}
 
     def device(self, lane: int, link: Link) -> str:
-        return _veth(lane) if link.placement == "sender" else "trunk"
+        return _device(lane) if link.placement == "sender" else veth.TRUNK
 
     def _shape(self, lanes: Mapping[int, Link]) -> None:
-        for placement, (near, far) in self._ends.items():
-            placed = {lane: link for lane, link in lanes.items() if link.placement == placement}
-            if placed:
-                self._build([lane for lane in placed if lane not in self._built], near, far)
-                _install(near, {n: (link, link.up_bytes_per_s) for n, link in placed.items()})
-                _install(far, {n: (link, link.down_bytes_per_s) for n, link in placed.items()})
+        new = {lane: link for lane, link in lanes.items() if lane not in self._egresses}
+        for placement in {link.placement for link in new.values()}:
+            placed = [lane for lane, link in new.items() if link.placement == placement]
+            self._build(placed, *self._sides[placement])
+        for lane, link in lanes.items():
+            up, down = self._egresses[lane]
+            up.install(link, link.up_bytes_per_s)
+            down.install(link, link.down_bytes_per_s)
+            self._has_configured_drops |= link.loss_pct > 0
+
+    def _count_faults(self) -> int:
+        if not self._has_configured_drops:
+            self._check_order()
+        return veth.backlog_drops(self._cores) + self._out_of_order
+
+    def _check_order(self) -> None:
+        """TCP counts segments that arrive after a gap. Until a drop explains one, it is a fault."""
+        ends = [end.tcp_counters() for end in (self.client, self.server)]
+        count = sum(end["TCPOFOQueue"] for end in ends)
+        if count == self._out_of_order:
+            return
+        in_queues = (qdisc.dropped for lane in self._links for qdisc in self._read(lane))
+        if any(end.get(name) for end in ends for name in RECEIVER_DROPS) or any(in_queues):
+            self._has_configured_drops = True
+        else:
+            self._out_of_order = count
+
+    def _is_empty(self, lane: int) -> bool:
+        return not any(qdisc.queued for qdisc in self._read(lane))
+
+    def _read(self, lane: int) -> list[Qdisc]:
+        return [qdisc for way in self._egresses[lane] for qdisc in way.read(self._links[lane])]
 
     def _build(self, lanes: list[int], near: Namespace, far: Namespace) -> None:
-        near.batch("ip", [_veth_pair(_veth(lane), _veth(lane), far) for lane in lanes])
-        for end, peers in ((near, SERVERS), (far, CLIENTS)):
-            commands = [command for lane in lanes for command in raise_device(_veth(lane))]
-            end.batch("ip", commands + [route(address(peers, n), _veth(n)) for n in lanes])
-        self._built.update(lanes)
+        near.batch("ip", [veth.pair(_device(lane), far) for lane in lanes])
+        up, down = self._raise(lanes, near, SERVERS), self._raise(lanes, far, CLIENTS)
+        self._egresses.update(zip(lanes, zip(up, down, strict=True), strict=True))
+
+    def _raise(self, lanes: list[int], side: Namespace, peers: str) -> list[Egress]:
+        commands = [command for lane in lanes for command in raise_device(_device(lane))]
+        side.batch("ip", commands + [route(address(peers, n), _device(n)) for n in lanes])
+        for lane in lanes:
+            self._steer(side, _device(lane), [self._cores[lane % len(self._cores)]])
+        with side.entered():
+            return [Egress(self._qdiscs[side], socket.if_nametoindex(_device(n))) for n in lanes]
+
+    def _steer(self, side: Namespace, device: str, cores: list[int]) -> None:
+        if veth.may_steer():
+            veth.steer(side, device, cores)
+
+    def _start_probes(self, launcher: Launcher) -> None:
+        """Each core releases packets by itself, so each needs a probe of its own."""
+        namespace = Namespace(f"{self.client.name}-probe")
+        namespace.batch("tc", [f"qdisc add dev lo root netem delay {PROBE_DELAY_US}us"])
+        options = {"probe": PROBE_DELAY_US * 1000}
+        with namespace.entered():
+            for core in self._cores:
+                launcher.start("lastbyte-link", LINK_PRIORITY, options, [core])
 
 
-def _veth(lane: int) -> str:
+def connected(end: Namespace, peers: str, lanes: Collection[int]) -> set[int]:
+    """Those of these lanes on which `end` still has a TCP or UDP socket that could send."""
+    by_peer = {address(peers, lane): lane for lane in lanes}
+    listing = "".join(_list_sockets(end, list(by_peer)))
+    # A dual-stack server's peers are written as [::ffff:198.18.0.1]:32768.
+    return {by_peer[peer] for peer in re.findall(r"([\d.]+)\]?:\d+ *$", listing, re.MULTILINE)}
+
+
+def _list_sockets(end: Namespace, peers: list[str]) -> Iterator[str]:
+    states = ("state", "connected", "exclude", "time-wait")
+    for first in range(0, len(peers), ADDRESSES_PER_FILTER):
+        wanted = " or ".join(f"dst {peer}" for peer in peers[first : first + ADDRESSES_PER_FILTER])
+        with end.entered():
+            listing = tool("ss", "-Htun", *states, wanted)
+        yield listing
+
+
+def _device(lane: int) -> str:
     return f"lane{lane}"
-
-
-def _veth_pair(name: str, peer: str, peer_namespace: Namespace) -> str:
-    queues = "numtxqueues 1 numrxqueues 1"
-    return f"link add {name} {queues} type veth peer {peer} {queues} netns {peer_namespace.name}"
-
-
-def _install(end: Namespace, lanes: Mapping[int, tuple[Link, int]]) -> None:
-    wanted = [
-        (_veth(lane), stage, link.jitter_distribution)
-        for lane, (link, bytes_per_s) in lanes.items()
-        for stage in stages(link, bytes_per_s)
-    ]
-    end.batch("tc", [stage.command(device, table) for device, stage, table in wanted])
-    found = {(each["dev"], each["handle"]): each for each in end.query("tc", "qdisc", "show")}
-    for device, stage, _ in wanted:
-        stage.verify(found.get((device, stage.handle), {}).get("options", {}))
-
-
-def _start_probes(name: str, launcher: Launcher) -> None:
-    """Each core releases packets by itself, so each needs a probe of its own."""
-    namespace = Namespace(f"{name}-probe")
-    namespace.batch("tc", [f"qdisc add dev lo root netem delay {PROBE_DELAY_US}us"])
-    with namespace.entered():
-        for core in launcher.cores:
-            launcher.start("lastbyte-link", LINK_PRIORITY, {"probe": PROBE_DELAY_US * 1000}, [core])
-
-
-def _router(end: Namespace, network: str) -> Namespace:
-    router = Namespace(f"{end.name}-router")
-    router.configure({"ipv4/ip_forward": "1"})
-    end.batch("ip", [_veth_pair("trunk", "trunk", router), *raise_device("trunk")])
-    router.batch("ip", [*raise_device("trunk"), route(f"{network}.0.0/16", "trunk")])
-    with end.entered():
-        _turn_off_segmentation_offload("trunk")
-    return router
-
-
-def _turn_off_segmentation_offload(device: str) -> None:
-    """`ethtool -K DEVICE tso off`, which iproute2 has no word for."""
-    siocethtool, ethtool_stso = 0x8946, 0x1F
-    setting = (ctypes.c_uint32 * 2)(ethtool_stso, 0)
-    request = struct.pack("16sP16x", device.encode(), ctypes.addressof(setting))
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, siocethtool, request)

@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Collection, Mapping
-from functools import cache
 from pathlib import Path
 
-from lastbyte.errors import LastbyteError
+from lastbyte.scenario import Cell, Link
 from lastbyte.testbed.host.child import Launcher
 from lastbyte.testbed.host.namespace import Namespace, batch
-from lastbyte.testbed.links.base import LINK_PRIORITY, Links, raise_device, verify
-from lastbyte.testbed.links.link import Link
+from lastbyte.testbed.links.base import LINK_PRIORITY, Links, jitter_table, raise_device, verify
 
 PLACEMENTS = ("path", "sender")
-RING_PACKETS = 32_767  # shared by all lanes, so it must never be what drops a packet
+RING_PACKETS = 32_767  # large, since all lanes share a device's ring
+SHAPES_AT_ONCE = 32  # so few that the program's answers fit the smallest pipe
+RECEIVE_DROPS, TRANSMIT_DROPS = 3, 11  # columns of /proc/net/dev
 
 
 class TunLinks(Links):
@@ -31,7 +31,7 @@ class TunLinks(Links):
                 end.batch("ip", [ring, *raise_device(device)])
 
     @staticmethod
-    def obstacle() -> str | None:
+    def obstacle(cells: Collection[Cell] = ()) -> str | None:
         try:
             os.close(os.open("/dev/net/tun", os.O_RDWR))
         except PermissionError:
@@ -48,13 +48,29 @@ class TunLinks(Links):
         return link.placement
 
     def _shape(self, lanes: Mapping[int, Link]) -> None:
-        shapes = [_numbers(lane, link) for lane, link in lanes.items()]
-        self._program.send(
-            shape | {"distribution": _table(link), "at-sender": link.placement == "sender"}
-            for shape, link in zip(shapes, lanes.values(), strict=True)
-        )
-        for asked, got in zip(shapes, self._program.wait_for(len(shapes)), strict=True):
-            verify("a lane's shape", asked, got)
+        shapes = [(_numbers(lane, link), link) for lane, link in lanes.items()]
+        for first in range(0, len(shapes), SHAPES_AT_ONCE):
+            some = shapes[first : first + SHAPES_AT_ONCE]
+            self._program.send(
+                shape
+                | {"distribution": jitter_table(link), "at-sender": link.placement == "sender"}
+                for shape, link in some
+            )
+            for (asked, _), got in zip(some, self._program.wait_for(len(some)), strict=True):
+                verify("a lane's shape", asked, got)
+
+    def _count_faults(self) -> int:
+        """One thread carries the packets in order, so only the devices' drops can be faults."""
+        return sum(_device_drops(end) for end in (self.client, self.server))
+
+
+def _device_drops(end: Namespace) -> int:
+    with end.entered():
+        lines = Path("/proc/thread-self/net/dev").read_text().splitlines()[2:]
+    counters = {name: values for name, *values in map(str.split, lines)}
+    path, sender = counters["path:"], counters["sender:"]
+    # The sender's device also counts as transmit drops the packets that a full `queue` refuses.
+    return int(path[RECEIVE_DROPS]) + int(path[TRANSMIT_DROPS]) + int(sender[RECEIVE_DROPS])
 
 
 def _numbers(lane: int, link: Link) -> dict[str, object]:
@@ -67,17 +83,3 @@ def _numbers(lane: int, link: Link) -> dict[str, object]:
         "loss": round(link.loss_pct * 10_000_000),
         "queue": link.queue,
     }
-
-
-def _table(link: Link) -> Path | None:
-    if link.jitter_us == 0 or link.jitter_distribution == "uniform":
-        return None
-    return _find_table(f"{link.jitter_distribution}.dist")
-
-
-@cache
-def _find_table(name: str) -> Path:
-    for pattern in ("lib*/tc", "lib/*/tc", "share/tc"):
-        for path in Path("/usr").glob(f"{pattern}/{name}"):
-            return path
-    raise LastbyteError(f"cannot find tc's table {name}: sudo apt-get install iproute2")

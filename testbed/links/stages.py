@@ -1,0 +1,68 @@
+"""What a link's keys become in netem: one or two qdiscs in each direction."""
+
+import struct
+from array import array
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from lastbyte.scenario import Link
+from lastbyte.testbed.links.qdiscs import pack_attributes, unpack_attributes
+
+AMPLE_LIMIT = 10_000_000
+AMPLE_BYTES_PER_S = 10**12  # netem's jitter reorders packets unless a rate is set
+U32_MAX = 0xFFFFFFFF
+
+# From linux/pkt_sched.h. Of tc_netem_qopt, only the limit and the loss are needed.
+TC_NETEM_QOPT, TC_NETEM_RATE = struct.Struct("4xII12x"), struct.Struct("I12x")
+INT64 = struct.Struct("q")
+DELAY_DIST, RATE, RATE64, LATENCY64, JITTER64 = 2, 6, 8, 10, 11
+
+
+class Stage(NamedTuple):
+    """One netem qdisc, in the kernel's units."""
+
+    limit: int
+    bytes_per_s: int
+    delay_ns: int = 0
+    jitter_ns: int = 0
+    loss: int = 0
+    """Out of U32_MAX."""
+
+    def options(self, table: Path | None) -> bytes:
+        attributes = {
+            RATE: TC_NETEM_RATE.pack(min(self.bytes_per_s, U32_MAX)),
+            RATE64: INT64.pack(self.bytes_per_s),
+            LATENCY64: INT64.pack(self.delay_ns),
+            JITTER64: INT64.pack(self.jitter_ns),
+        }
+        if table and self.jitter_ns:
+            attributes[DELAY_DIST] = _packed(table)
+        return TC_NETEM_QOPT.pack(self.limit, self.loss) + pack_attributes(attributes)
+
+    @classmethod
+    def from_options(cls, options: bytes) -> Self:
+        limit, loss = TC_NETEM_QOPT.unpack_from(options)
+        attributes = unpack_attributes(options[TC_NETEM_QOPT.size :])
+        wide = {
+            kind: INT64.unpack(attributes[kind])[0]
+            for kind in attributes.keys() & {RATE64, LATENCY64, JITTER64}
+        }
+        rate = wide.get(RATE64, TC_NETEM_RATE.unpack(attributes[RATE])[0])
+        return cls(limit, rate, wide[LATENCY64], wide[JITTER64], loss)
+
+
+def stages(link: Link, bytes_per_s: int) -> list[Stage]:
+    """In the order that a packet passes them."""
+    loss = round(link.loss_pct / 100 * U32_MAX)
+    impairments = (link.delay_us * 1000, link.jitter_us * 1000, loss)
+    if link.placement == "sender":
+        return [Stage(link.queue, bytes_per_s, *impairments)]
+    # netem's limit counts delayed packets too, so a router's buffer is a stage of its own.
+    return [Stage(AMPLE_LIMIT, AMPLE_BYTES_PER_S, *impairments), Stage(link.queue, bytes_per_s)]
+
+
+@cache
+def _packed(table: Path) -> bytes:
+    lines = [line for line in table.read_text().splitlines() if not line.startswith("#")]
+    return array("h", [int(word) for line in lines for word in line.split()]).tobytes()

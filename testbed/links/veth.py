@@ -1,0 +1,81 @@
+"""The namespaces that netem's lanes end in, and the veth pairs between them."""
+
+import ctypes
+import fcntl
+import os
+import socket
+import struct
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+
+from lastbyte.errors import LastbyteError
+from lastbyte.testbed.host.namespace import Namespace, tool
+from lastbyte.testbed.host.sandbox import SCRATCH
+from lastbyte.testbed.links.base import raise_device, route
+
+TRUNK = "trunk"
+
+
+def pair(name: str, peer_namespace: Namespace) -> str:
+    queues = "numtxqueues 1 numrxqueues 1"
+    return f"link add {name} {queues} type veth peer {name} {queues} netns {peer_namespace.name}"
+
+
+def router(end: Namespace, network: str) -> Namespace:
+    """A router for `end`, behind a trunk that cuts bursts into segments as a network card does."""
+    made = Namespace(f"{end.name}-router")
+    made.configure({"ipv4/ip_forward": "1"})
+    end.batch("ip", [pair(TRUNK, made), *raise_device(TRUNK)])
+    made.batch("ip", [*raise_device(TRUNK), route(f"{network}.0.0/16", TRUNK)])
+    with end.entered():
+        _turn_off_segmentation_offload(TRUNK)
+    return made
+
+
+def steer(namespace: Namespace, device: str, cores: Collection[int]) -> None:
+    """Have one of these cores receive all of a connection's packets on the device (RPS).
+
+    Otherwise veth queues each packet on the core that sent it, and two cores overtake each other.
+    """
+    mask = sum(1 << core for core in cores)
+    text = mask.to_bytes((mask.bit_length() + 7) // 8 or 1).hex(",", 4)
+    (_sysfs(namespace) / f"class/net/{device}/queues/rx-0/rps_cpus").write_text(text)
+
+
+@cache
+def may_steer() -> bool:
+    """The kernel allows it only to the machine's real root, and not onto isolated cores."""
+    scratch = Namespace("steering")
+    try:
+        for core in os.sched_getaffinity(0):
+            steer(scratch, "lo", [core])
+    except (OSError, LastbyteError):
+        return False
+    return True
+
+
+def backlog_drops(cores: Collection[int]) -> int:
+    """The packets that these cores have dropped because net.core.netdev_max_backlog was full."""
+    rows = [line.split() for line in Path("/proc/net/softnet_stat").read_text().splitlines()]
+    # Before Linux 5.10 a row does not name its core.
+    return sum(int(row[1], 16) for row in rows if len(row) < 13 or int(row[12], 16) in cores)
+
+
+@cache
+def _sysfs(namespace: Namespace) -> Path:
+    """Each mount of sysfs shows the devices of the namespace in which it was made."""
+    folder = SCRATCH / f"{namespace.name}-sysfs"
+    folder.mkdir()
+    with namespace.entered():
+        tool("mount", "-n", "-t", "sysfs", "sysfs", str(folder))
+    return folder
+
+
+def _turn_off_segmentation_offload(device: str) -> None:
+    """`ethtool -K DEVICE tso off`, for which iproute2 has no command."""
+    siocethtool, ethtool_stso = 0x8946, 0x1F
+    setting = (ctypes.c_uint32 * 2)(ethtool_stso, 0)
+    request = struct.pack("16sP16x", device.encode(), ctypes.addressof(setting))
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, siocethtool, request)
