@@ -137,6 +137,7 @@ def file_stems(names: Iterable[str]) -> list[str]:
 
 def save(figure: Figure, folder: Path, stem: str) -> bytes:
     """Write the figure as PDF and as PNG, and give the PNG for the page."""
+    runfolder.refuse_link(folder)
     with runfolder.writing(folder):
         folder.mkdir(exist_ok=True)
     pdf, png = io.BytesIO(), io.BytesIO()

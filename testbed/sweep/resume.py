@@ -1,13 +1,12 @@
 """What an interrupted run may keep, and what it still has to measure."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
 from lastbyte import programs
 from lastbyte.errors import UsageError
-from lastbyte.runfolder import RunWriter
+from lastbyte.runfolder import RunWriter, planned_samples
 from lastbyte.scenario import Scenario
 from lastbyte.testbed import links
 from lastbyte.testbed.sweep.budget import Timing
@@ -22,33 +21,43 @@ def require_same(subject: str, then: Mapping[str, Any], now: Mapping[str, Any]) 
         raise UsageError(f"this run was begun on another {subject}: {details}")
 
 
-def remaining_order(writer: RunWriter, scenario: Scenario) -> Plan:
-    """Drop the samples that cannot be kept, and order the rest."""
-    record = writer.record
-    require_same("build", record["versions"], programs.versions())
-    back_end = links.BACK_ENDS[record["link"]]
-    redrawn = {cell.number for cell in scenario.cells if not back_end.repeats(cell.link)}
+def require_measurable(scenario: Scenario, back_end: str) -> None:
+    """The checks that `run` makes before it measures, for the scenario of a run folder."""
+    if back_end not in links.BACK_ENDS:
+        raise UsageError(f"this run's back end, {back_end}, is unknown")
+    scenario.check_rules()
 
-    done: defaultdict[int, dict[int, Timing | None]] = defaultdict(dict)
+
+def remaining_plan(writer: RunWriter) -> Plan:
+    """The samples that are missing, and those that the folder has but may not keep."""
+    record, scenario = writer.record, writer.scenario
+    require_same("build", record["versions"], programs.versions())
+    planned = planned_samples(record)
+    unseeded = _unseeded_cells(scenario, record["link"])
+    done: list[dict[int, Timing | None]] = [{} for _ in planned]
     for row in writer.samples():
-        timing = Timing.of(row, scenario.timeout_ms) if row["cell"] in redrawn else None
+        timing = Timing.of(row, scenario.timeout_ms) if row["cell"] in unseeded else None
         done[row["cell"]][row["sample"]] = timing
-    for cell in redrawn:
-        # The samples that were in flight were mostly slow ones. Drawing just those anew would
-        # thin the tail, so everything after the first of them goes too.
+    for cell in unseeded:
+        # The samples in flight at the kill were mostly slow, and without a seed they would lose
+        # different packets next time. That would thin the tail, so all later ones go too.
         first_gap = next(sample for sample in count() if sample not in done[cell])
         done[cell] = {sample: done[cell][sample] for sample in range(first_gap)}
     if "hosts" in record:
         # On a cluster, the rest of a group of compared cells could go to another machine.
         for group in scenario.comparison_groups():
-            if any(len(done[member.number]) < scenario.samples for member in group):
-                done.update({member.number: {} for member in group})
-    writer.keep(lambda cell, sample: sample in done[cell])
-
+            if any(len(done[member.number]) < planned[member.number] for member in group):
+                for member in group:
+                    done[member.number] = {}
     wanted = {
-        cell.number: missing
-        for cell in scenario.cells
-        if (missing := [n for n in range(scenario.samples) if n not in done[cell.number]])
+        cell: missing
+        for cell, samples in enumerate(planned)
+        if (missing := [n for n in range(samples) if n not in done[cell]])
     }
-    earlier = {cell: list(filter(None, done[cell].values())) for cell in redrawn & wanted.keys()}
+    earlier = {cell: list(filter(None, done[cell].values())) for cell in unseeded & wanted.keys()}
     return Plan(scenario, wanted, record["link"], record["lanes"], earlier)
+
+
+def _unseeded_cells(scenario: Scenario, back_end: str) -> set[int]:
+    repeats = links.BACK_ENDS[back_end].repeats
+    return {cell.number for cell in scenario.cells if not repeats(cell.link)}

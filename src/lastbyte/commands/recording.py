@@ -15,7 +15,6 @@ from lastbyte.commands.folders import fresh_folder
 from lastbyte.commands.progress import ProgressBar
 from lastbyte.errors import LastbyteError, UsageError
 from lastbyte.runfolder import RunWriter, refuse_used
-from lastbyte.scenario import Scenario
 from lastbyte.testbed.ends import consent
 from lastbyte.testbed.host import machine
 from lastbyte.testbed.sweep.measuring import measure
@@ -28,61 +27,69 @@ from lastbyte.testbed.sweep.plan import (
     Sample,
     Started,
 )
-from lastbyte.testbed.sweep.resume import remaining_order, require_same
+from lastbyte.testbed.sweep.resume import remaining_plan, require_measurable, require_same
 
 SAVE_INTERVAL_S = 10
 
 
-def begin(order: Plan, out: Path | None, scheduler: str | None = None) -> None:
+def begin(plan: Plan, out: Path | None, scheduler: str | None = None) -> None:
     refuse_used(out)
     began = time.monotonic()
-    record = _new_record(order)
-    with closing(_measure(order, scheduler)) as events:
+    record = _new_record(plan)
+    with closing(_measure(plan, scheduler)) as events:
         # The folder comes last, so that a run that cannot start leaves nothing behind.
         record |= _facts(events)
-        with RunWriter.create(out or fresh_folder(order.scenario.name), record) as writer:
-            _record(writer, order, events, began)
+        with RunWriter.create(out or fresh_folder(plan.scenario.name), record) as writer:
+            _record(writer, plan, events, began)
     _publish(writer.path)
 
 
 def resume(path: Path, allow_exec: bool, scheduler: str | None = None) -> None:
-    began = time.monotonic()
     with RunWriter.reopen(path) as writer:
         if not writer.record["finished"]:
-            scenario = Scenario.from_resolved(writer.record["scenario"])
-            consent.require(scenario, allow_exec)
-            if ("hosts" in writer.record) != bool(scheduler):
-                raise UsageError(f"this run was begun with{'out' if scheduler else ''} --scheduler")
-            if not scheduler:
-                require_same("machine", writer.record["machine"], machine.describe())
-            order = remaining_order(writer, scenario)
-            with closing(_measure(order, scheduler)) as events:
-                require_same("TCP", writer.record["tcp"], _facts(events)["tcp"])
-                _record(writer, order, events, began - writer.record["wall_s"])
+            _go_on(writer, allow_exec, scheduler)
     _publish(path)
 
 
-def _measure(order: Plan, scheduler: str | None) -> Generator[Event, None, None]:
+def _go_on(writer: RunWriter, allow_exec: bool, scheduler: str | None) -> None:
+    record = writer.record
+    began = time.monotonic() - record["wall_s"]
+    require_measurable(writer.scenario, record["link"])
+    consent.require(writer.scenario, allow_exec)
+    if ("hosts" in record) != bool(scheduler):
+        raise UsageError(f"this run was begun with{'out' if scheduler else ''} --scheduler")
     if not scheduler:
-        return measure(order)
+        require_same("machine", record["machine"], machine.describe())
+    plan = remaining_plan(writer)
+    with closing(_measure(plan, scheduler)) as events:
+        require_same("TCP", record["tcp"], _facts(events)["tcp"])
+        # Only now, so that a run that cannot go on is left as it was.
+        again = {cell: set(samples) for cell, samples in plan.wanted.items()}
+        writer.keep(lambda cell, sample: sample not in again.get(cell, ()))
+        _record(writer, plan, events, began)
+
+
+def _measure(plan: Plan, scheduler: str | None) -> Generator[Event, None, None]:
+    if not scheduler:
+        return measure(plan)
     if not find_spec("distributed"):
         raise UsageError("--scheduler needs Dask: install lastbyte with its [cluster] extra")
     from lastbyte.testbed.cluster import batches
 
-    return batches.measure(order, scheduler)
+    return batches.measure(plan, scheduler)
 
 
-def _new_record(order: Plan) -> dict[str, Any]:
+def _new_record(plan: Plan) -> dict[str, Any]:
     return {
         "finished": False,
         "started": datetime.now().astimezone().isoformat(timespec="seconds"),
         "wall_s": 0,
         "versions": programs.versions(),
-        "lanes": order.lanes,
+        "lanes": plan.lanes,
         "peak_lanes": 0,
         "remeasured": {},
         "redone_cells": [],
-        "scenario": order.scenario.resolved(),
+        "scenario": plan.scenario.resolved(),
     }
 
 
@@ -92,27 +99,23 @@ def _facts(events: Iterator[Event]) -> dict[str, Any]:
     return first.facts
 
 
-def _record(writer: RunWriter, order: Plan, events: Iterator[Event], began: float) -> None:
-    def save() -> float:
-        writer.record["wall_s"] = round(time.monotonic() - began, 3)
-        writer.save_record()
-        return time.monotonic()
-
+def _record(writer: RunWriter, plan: Plan, events: Iterator[Event], began: float) -> None:
     hint = (
         f"The samples so far are kept. Go on with: lastbyte resume {shlex.quote(str(writer.path))}"
     )
     try:
         saved_at = time.monotonic()
-        with ProgressBar(order) as bar:
+        with ProgressBar(plan) as bar:
             for event in events:
                 _write(writer, event)
                 bar.show(event)
+                writer.record["wall_s"] = round(time.monotonic() - began, 3)
                 if time.monotonic() - saved_at > SAVE_INTERVAL_S:
-                    saved_at = save()
-        writer.record["finished"] = True
-        save()
+                    writer.save_record()
+                    saved_at = time.monotonic()
+        writer.finish()
     except KeyboardInterrupt:
-        save()
+        writer.save_record()
         print(hint, file=sys.stderr)
         raise
     except LastbyteError as error:
@@ -128,10 +131,10 @@ def _write(writer: RunWriter, event: Event) -> None:
             record["hosts"][facts["machine"]["host"]] = facts["machine"]
             record["real_time"] &= facts["real_time"]
         case Remeasured(cell):
-            record["remeasured"][str(cell)] = record["remeasured"].get(str(cell), 0) + 1
+            writer.set_count("remeasured", cell, record["remeasured"].get(str(cell), 0) + 1)
         case Discarded(cell):
-            writer.keep(lambda other, _: other != cell)
             record["redone_cells"] = sorted({cell, *record["redone_cells"]})
+            writer.keep(lambda other, _: other != cell)
         case Progress(lanes_in_use):
             record["peak_lanes"] = max(record["peak_lanes"], lanes_in_use)
 

@@ -4,12 +4,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from lastbyte import runfolder
 from lastbyte.analysis.run import Run
 from lastbyte.analysis.trace import folder, story
 from lastbyte.analysis.trace.choice import Choice, choose
 from lastbyte.analysis.trace.connection import Connection
 from lastbyte.scenario import Cell, Scenario
 from lastbyte.testbed.ends import consent
+from lastbyte.testbed.sweep.resume import require_measurable
 from lastbyte.testbed.trace.replay import Original, Replay, replay
 
 
@@ -18,14 +20,19 @@ def trace(
 ) -> None:
     run = Run(path)
     choices = choose(run, cell, sample, percentile)
-    out = out or path / f"trace-{choices[0].cell}-{choices[0].sample}"
+    if not out:
+        out = path / f"trace-{choices[0].cell}-{choices[0].sample}"
+        runfolder.refuse_link(out)
     folder.check(out)
     scenario = Scenario.from_resolved(run.scenario)
-    cells = tuple(scenario.cells[choice.cell] for choice in choices)
+    require_measurable(scenario, run.record["link"])
+    cells = tuple(scenario.visit(scenario.cells[each.cell], each.sample) for each in choices)
     consent.require(replace(scenario, cells=cells), allow_exec)
 
     print(f"Replaying sample {choices[0].sample} of cell {choices[0].cell}", file=sys.stderr)
-    originals = [Original(scenario.cells[each.cell], each.sample, each.row) for each in choices]
+    originals = [
+        Original(met, each.sample, each.row) for met, each in zip(cells, choices, strict=True)
+    ]
     replays = replay(scenario, originals, run.record["link"])
     traces = list(map(_explained, choices, cells, replays))
     folder.write(out, traces, run.scenario)

@@ -43,7 +43,7 @@ class Handshake:
         "the client's certificates; turns mutual TLS on").field()
     compression: str = Key(
         "compression", "Compression", Choice(("none", "zlib", "brotli", "zstd")),
-        "compresses the server's certificate message, and sends a stand-in of that length",
+        "compresses the certificate message (RFC 8879); the cell becomes a stand-in",
         "none").field()
     resumption: str = Key(
         "resumption", "Resumption", Choice(("none", "ticket", "0rtt")),

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from lastbyte.scenario.document import Node
+from lastbyte.scenario.keys import RUN_KEYS
 from lastbyte.scenario.selectors import Selectors, read_key, read_number, without_percent
-from lastbyte.scenario.values import TEXT, Choice
+from lastbyte.scenario.values import Choice
 
 MOST_FIGURES = 40
 MOST_PERCENTILES = 10
@@ -15,6 +16,9 @@ PERCENTILE = "percentile"
 KINDS = Choice(("bars", "lines", "cdf", "heatmap"))
 METRICS = ("handshake", "ttfb", "ttlb", "client_cpu", "server_cpu")
 MEASURES = {"": "value_ms", "_increase": "increase_pct", "_increase_ms": "increase_ms"}
+MEASURES |= {"_added": "added_pct", "_added_ms": "added_ms"}
+MEANS = ("added_pct", "added_ms")
+"""The measures that are a mean of the pairs, and so have no percentiles."""
 YS = {
     metric + suffix: {"metric": metric, "measure": measure}
     for metric in METRICS
@@ -70,6 +74,10 @@ def _check_axes(node: Node, figure: Mapping[str, Any]) -> None:
         node.fail(f"a figure of kind {kind} needs x")
     if kind == "heatmap" and not figure["series"]:
         node.fail("a heatmap needs series, the key of its rows")
+    if figure["measure"] in MEANS and (
+        PERCENTILE in axes or figure["published"] or "percentiles" in node.mapping("a figure")
+    ):
+        node.fail("`_added` is a mean, with no percentiles or published values; use `_increase`")
     if len(set(axes)) < len(axes):
         node.fail("a key can be only one of x, series and mix")
 
@@ -93,6 +101,8 @@ def _claim(node: Node, figure: Mapping[str, Any], selectors: Selectors) -> dict[
         **dict.fromkeys(["between", "overlaps"], _limits),
     )
     _check_rule(node, claim)
+    if claim.get("y", {}).get("measure") in MEANS:
+        node.fail("a published value is a percentile; use `_increase` in place of `_added`")
     claim |= claim.pop("y", figure["y"])
     claim["percentiles"] = claim.pop("percentile", figure["percentiles"])
     return claim | {"where": figure["where"] | claim.get("where", {}), "mix": figure["mix"]}
@@ -112,7 +122,7 @@ def _members(node: Node) -> list[Node]:
 
 
 def _text(node: Node) -> str:
-    text = str(TEXT.read(node))
+    text = str(RUN_KEYS["title"].read(node) or node.value).strip()
     return text if len(text) <= LONGEST_TEXT else node.fail(f"is over {LONGEST_TEXT} characters")
 
 
@@ -123,7 +133,7 @@ def _axis(node: Node) -> str:
 def _y(node: Node) -> dict[str, str]:
     return YS.get(node.text("a metric").lower()) or node.fail(
         f"{node.value!r} is not a metric: use {', '.join(METRICS)},"
-        " alone or followed by _increase (in percent) or _increase_ms"
+        " alone or followed by _increase or _added (in percent), or by _increase_ms or _added_ms"
     )
 
 

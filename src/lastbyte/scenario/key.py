@@ -1,12 +1,15 @@
 """The definition of a key. Its validation, its column and its line in the reference follow."""
 
+import re
 from dataclasses import MISSING, dataclass, field, fields
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from lastbyte.scenario.document import Node
-from lastbyte.scenario.values import Free, Kind, Quantity, is_none, read_name
+from lastbyte.scenario.document import Node, ScenarioError
+from lastbyte.scenario.values import COMMAND, Free, Kind, Quantity, is_none, read_name
 
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 NAME = Free("a name", read_name)
 
 
@@ -48,7 +51,21 @@ class Key:
         return not (self.default or self.required or self.follows) and is_none(node)
 
     def read(self, node: Node) -> Any:
-        return None if self.is_unset(node) else self.kind.read(node)
+        value = None if self.is_unset(node) else self.kind.read(node)
+        # A command is passed on as a list of words, so its words may hold anything.
+        if self.kind is not COMMAND:
+            for part in value if isinstance(value, tuple) else [value]:
+                if isinstance(part, str) and CONTROL.search(part):
+                    node.fail(f"{part!r} holds a control character")
+        return value
+
+    def written(self, value: object) -> str:
+        """The value of this key's column, as a scenario would write it."""
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return f"{Decimal(repr(value)):f}{self.unit}"
+        if isinstance(value, dict | list) or "\0" in str(value):
+            raise ScenarioError(self.name, f"expected {self.kind.accepts}")
+        return self.before or "none" if value is None else str(value)
 
     def field(self) -> Any:
         """The dataclass field that holds this key's value. Name it as the key's column."""

@@ -84,7 +84,7 @@ STAND_IN_KEYS = by_name(
 )
 # fmt: on
 
-CONFIG = Key("config", "Config", NAME, "a named bundle of keys")
+CONFIG = Key("config", "Config", NAME, "a named bundle of keys", required=True)
 CHAINS = ("chain", "client_chain")
 FIELD_KEYS = LINK_KEYS | CONNECTION_KEYS
 """Those that are fields of a cell."""
@@ -95,6 +95,7 @@ CELL_KEYS = FIELD_KEYS | {
     for name in [f"{chain}.{key.name}"]
 }
 COLUMN_KEYS = by_name(CONFIG) | CELL_KEYS
+KEY_OF_COLUMN = {key.column: key for key in COLUMN_KEYS.values()}
 
 
 def read_keys(node: Node, keys: dict[str, Key], expected: str) -> dict[str, Any]:

@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from lastbyte.errors import UsageError
-from lastbyte.scenario import keys, rules
+from lastbyte.scenario import keys
 from lastbyte.scenario.assembly import assemble
 from lastbyte.scenario.catalog import BUNDLED, Catalog
 from lastbyte.scenario.cell import Cell
 from lastbyte.scenario.document import Node, parse, read_text, suggest
 from lastbyte.scenario.grid import combinations
-from lastbyte.scenario.model import LagBudget, Scenario
+from lastbyte.scenario.model import LagBudget, Scenario, check_size
 from lastbyte.scenario.overrides import read_overrides, replaced_keys, set_cell_keys, set_top_keys
+from lastbyte.scenario.record import one_line
 from lastbyte.scenario.view import VIEW_KEYS, cells_of_figure, read_view
 from lastbyte.selection import PlainCell
 
-MAX_CONNECTIONS = 20_000_000
 TOP_KEYS = (*keys.RUN_KEYS, "lag_budget", "catalog", "configs", "grid", *VIEW_KEYS)
 
 
@@ -51,6 +51,7 @@ def load(
     only: str | None = None,
 ) -> Scenario:
     path = find(name_or_path)
+    one_line(str(path.absolute()), "the scenario's path")
     source = read_text(path)
     changes = read_overrides(overrides, TOP_KEYS)
     if samples is not None:
@@ -62,7 +63,8 @@ def load(
     replaced = replaced_keys(changes, catalog)
     top = _top(set_cell_keys(root, changes, replaced))
     settings = _settings(top)
-    cells = _cells(top, catalog, settings["samples"])
+    cells = assemble(combinations(top.get("configs"), top["grid"], catalog))
+    check_size(cells, settings["samples"], top.get("samples", top["grid"]))
     resolved_view = read_view(root, [cell.plain() for cell in cells], catalog, replaced)
     if "configs" in top and not resolved_view["baseline"]:
         resolved_view["baseline"] = {"config": _first_config(top["configs"], cells)}
@@ -74,6 +76,7 @@ def load(
         directory=str(path.parent.absolute()),
         **settings,
     )
+    scenario.check_rules()
     if only is not None:
         scenario = _narrowed(scenario, only)
     if scenario.precision_pct and len(scenario.comparison_groups()) == len(scenario.cells):
@@ -124,17 +127,6 @@ def _settings(top: dict[str, Node]) -> dict[str, Any]:
     run = Node({key: node for key, node in top.items() if key in keys.RUN_KEYS})
     budget = by_column(top.get("lag_budget", Node({})), keys.LAG_BUDGET_KEYS)
     return by_column(run, keys.RUN_KEYS) | {"lag_budget": LagBudget(**budget)}
-
-
-def _cells(top: dict[str, Node], catalog: Catalog, samples: int) -> list[Cell]:
-    cells = assemble(combinations(top.get("configs"), top["grid"], catalog))
-    if len(cells) * samples > MAX_CONNECTIONS:
-        top.get("samples", top["grid"]).fail(
-            f"in {len(cells):,} cells, that is past the limit of {MAX_CONNECTIONS:,} connections"
-        )
-    for cell in cells:
-        rules.check(cell)
-    return cells
 
 
 def _first_config(configs: Node, cells: Sequence[Cell]) -> str:

@@ -1,19 +1,27 @@
 """A scenario with everything resolved, and its form in `run.json`."""
 
 from collections import defaultdict
+from collections.abc import Sized
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from lastbyte.scenario import record
+from lastbyte.scenario import record, rules
 from lastbyte.scenario.cell import Cell
+from lastbyte.scenario.document import Node
 from lastbyte.scenario.keys import LAG_BUDGET_KEYS, RUN_KEYS
+from lastbyte.scenario.recorded_view import read_recorded_view
 from lastbyte.selection import baselines
+
+MAX_CONNECTIONS = 20_000_000
 
 
 @dataclass(frozen=True)
 class LagBudget:
     share_pct: float
     floor_ms: float
+
+    def allowed_ms(self, time_ms: float) -> float:
+        return max(self.floor_ms, time_ms * self.share_pct / 100)
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,11 @@ class Scenario:
         """The cell as the sample of this number meets it, with any drawn values filled in."""
         return cell
 
+    def check_rules(self) -> None:
+        """Refuses combinations that cannot be measured. Reading an older run does not need it."""
+        for cell in self.cells:
+            rules.check(cell)
+
     def comparison_groups(self) -> list[list[Cell]]:
         """Each baseline with the cells measured against it; a cell without one is alone."""
         baseline_of = baselines([cell.plain() for cell in self.cells], self.view["baseline"])
@@ -58,9 +71,22 @@ class Scenario:
     @classmethod
     def from_resolved(cls, resolved: dict[str, Any]) -> "Scenario":
         budget = record.read_values(resolved["lag_budget"], LAG_BUDGET_KEYS.values())
+        settings = record.read_values(resolved, RUN_KEYS.values())
+        cells = record.read_cells(resolved)
+        check_size(cells, settings["samples"], Node("", "samples"))
         return cls(
-            **record.read_values(resolved, RUN_KEYS.values()),
-            **{name: resolved[name] for name in ("name", "view", "source", "directory")},
+            **settings,
+            name=record.one_line(resolved["name"], "name"),
+            directory=record.one_line(resolved["directory"], "directory"),
+            source=str(resolved["source"]),
             lag_budget=LagBudget(**budget),
-            cells=record.read_cells(resolved),
+            cells=cells,
+            view=read_recorded_view(resolved["view"], cells),
+        )
+
+
+def check_size(cells: Sized, samples: int, place: Node) -> None:
+    if len(cells) * samples > MAX_CONNECTIONS:
+        place.fail(
+            f"in {len(cells):,} cells, that is past the limit of {MAX_CONNECTIONS:,} connections"
         )

@@ -5,18 +5,24 @@ A key that the record lacks gets the value that it had before it existed, so old
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 from lastbyte.scenario.cell import Cell, Group
 from lastbyte.scenario.chains import Chain, chain_from_record
 from lastbyte.scenario.document import Node, ScenarioError
-from lastbyte.scenario.key import Key
-from lastbyte.scenario.keys import CHAINS, COLUMN_KEYS, CONFIG, FIELD_KEYS, STAND_IN_KEYS
+from lastbyte.scenario.grid import MAX_CELLS
+from lastbyte.scenario.key import CONTROL, Key
+from lastbyte.scenario.keys import (
+    CHAINS,
+    COLUMN_KEYS,
+    CONFIG,
+    FIELD_KEYS,
+    KEY_OF_COLUMN,
+    STAND_IN_KEYS,
+)
 from lastbyte.scenario.values import read_word
 
-_COLUMNS = {key.column for key in COLUMN_KEYS.values()}
 _IN_COLUMNS = [CONFIG, *(key for key in FIELD_KEYS.values() if key.name not in ("group", *CHAINS))]
 
 
@@ -44,6 +50,8 @@ def _numbered(items: Iterable[Any]) -> dict[Any, int]:
 
 
 def read_cells(record: Mapping[str, Any]) -> tuple[Cell, ...]:
+    if not 0 < len(record["cells"]) <= MAX_CELLS:
+        raise ScenarioError("cells", f"expected from 1 to {MAX_CELLS:,} of them")
     chains = dict(enumerate(map(chain_from_record, record["chains"])))
     cells = []
     for number, cell in enumerate(record["cells"]):
@@ -62,7 +70,7 @@ def _read_cell(number: int, record: Mapping[str, Any], chains: Mapping[int, Chai
         chain=chains[record["chain"]],
         client_chain=None if record["client_chain"] is None else chains[record["client_chain"]],
         derived=_read_derived(record["derived"]),
-        lines={key: one_line(line, "lines") for key, line in record["lines"].items()},
+        lines={key: one_line(record["lines"][key], "lines") for key in [*record["lines"], "grid"]},
         **values,
     )
     columns = cell.columns()
@@ -89,7 +97,7 @@ def _read_derived(derived: Mapping[str, str]) -> Mapping[str, str]:
         path = [column]
         while path[-1] in derived and len(path) <= len(derived):
             path.append(derived[path[-1]])
-        if path[-1] in derived or not _COLUMNS.issuperset(path):
+        if path[-1] in derived or {*path} - KEY_OF_COLUMN.keys():
             raise ScenarioError("derived", f"{column!r} must lead to a column that was given")
     return derived
 
@@ -108,14 +116,7 @@ def read_values(record: Mapping[str, Any], keys: Iterable[Key]) -> dict[str, Any
 
 
 def _read_value(key: Key, value: object) -> Any:
-    """Writes the value as a scenario would, and reads that."""
-    if value is None:
-        value = key.before or "none"
-    elif isinstance(value, int | float):
-        value = f"{Decimal(repr(value)):f}{key.unit}"
-    if not isinstance(value, str) or "\0" in value:
-        raise ScenarioError(key.name, f"expected {key.kind.accepts}")
-    return _read_text(key, value)
+    return _read_text(key, key.written(value))
 
 
 @lru_cache(maxsize=1000)
@@ -124,6 +125,6 @@ def _read_text(key: Key, text: str) -> Any:
 
 
 def one_line(text: object, name: str) -> str:
-    if not (isinstance(text, str) and text.isprintable()):
+    if not (isinstance(text, str) and not CONTROL.search(text)):
         raise ScenarioError(name, f"expected one line of text, not {text!r}")
     return text

@@ -14,10 +14,6 @@ from processes import await_true, background, count_samples, is_alive, programs_
 from sweeps import ANY_LAG, LASTBYTE, lastbyte, write_scenario
 
 from bench.watching import family
-from lastbyte import programs
-from lastbyte.runfolder import RunWriter
-from lastbyte.scenario import load
-from lastbyte.testbed.sweep import resume
 
 SCENARIO = f"""{ANY_LAG}
 samples: 400
@@ -159,18 +155,6 @@ def test_resume_refuses_what_would_mix_two_distributions(running, run, part, nam
     had = count_samples(run)
     assert complaint in lastbyte("resume", run, status=2).stderr
     assert count_samples(run) == had
-
-
-@pytest.mark.parametrize(("link", "wanted"), [("tun", [2, 4]), ("netem", [2, 3, 4])])
-def test_a_link_that_does_not_repeat_keeps_only_its_unbroken_prefix(scenario, run, link, wanted):
-    loaded = load(str(scenario), samples=5)
-    record = {"scenario": loaded.resolved(), "link": link, "lanes": None}
-    with RunWriter.create(run, record | {"versions": programs.versions()}) as writer:
-        for cell in (0, 1):
-            for sample in (0, 1, 3):
-                writer.append(cell, {"sample": sample, "ttlb_ms": 100, "lag_ms": 0})
-        assert resume.remaining_order(writer, loaded).wanted == {0: [2, 4], 1: wanted}
-    assert count_samples(run) == 8 - len(wanted)
 
 
 def test_the_programs_hold_no_privileges_and_the_keys_are_private(running):
