@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import sysconfig
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,11 +42,11 @@ print(json.dumps({
     "random": [cell["random"] for cell in cells],
     "seed_group": [cell["seed_group"] for cell in cells],
     "refused": refused,
-    "reference": reference.with_current_tables("<!-- LINK_KEYS -->\\\\n"),
+    "reference": reference.with_current_tables("<!-- LINK_KEYS -->\\n"),
     "new": [sorted(set(new.damage_pct)), sorted(set(new.retries))],
     "old": [sorted(set(old.damage_pct)), int(old.retries.count()), len(old)],
 }))
-""".replace("\\\\n", "\\n")
+"""
 
 
 def insert(file, before, addition):
@@ -63,8 +64,9 @@ def extended(tmp_path_factory):
     insert(copy / "scenario/link.py", "    # fmt: on\n", NEW_KEY)
     insert(copy / "runfolder/columns.py", '    "host": str,\n', '    "retries": int,\n')
     output = subprocess.check_output(
-        [sys.executable, "-c", USE, folder, TESTS / "data/format-1"],
-        env={"PYTHONPATH": f"{folder}:{TESTS}"},
+        # Without -S, the editable install would be imported in place of the copy.
+        [sys.executable, "-S", "-c", USE, folder, TESTS / "data/format-1"],
+        env={"PYTHONPATH": f"{folder}:{TESTS}:{sysconfig.get_path('purelib')}"},
     )
     return json.loads(output)
 
@@ -87,7 +89,7 @@ def test_a_new_column_needs_only_its_declaration_and_is_blank_in_older_runs(exte
 
 def test_seeds_are_those_of_the_first_release():
     link = Link(rtt_ms=35, bandwidth_mbit=5, uplink_mbit=1, loss_pct=3, jitter_ms=2.5)
-    assert [link.seed(1, 0), link.seed(7, 999)] == SEEDS
+    assert [link.seed(1, 0), link.seed(7, 999)] == [38016727128875840, 15434489577319598]
     assert replace(link, initcwnd=20, mtu=1280).seed(1, 0) == link.seed(1, 0)
 
 

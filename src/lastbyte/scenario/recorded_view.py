@@ -19,7 +19,15 @@ def read_recorded_view(view: Mapping[str, Any], cells: Sequence[Cell]) -> View:
     figures = {name: _written_figure(figure) for name, figure in view["figures"].items()}
     written = {"baseline": _written_selector(view["baseline"]), "mix": _written_mix(view["mix"])}
     root = _node(written | {"figures": figures}, "view")
-    return parse_view(root, Selectors([cell.plain() for cell in cells], Catalog()))
+    selectors = Selectors([cell.plain() for cell in cells], Catalog())
+    checked = parse_view(root, selectors)
+    for name, figure in zip(figures, checked["figures"].values(), strict=True):
+        # After --set a claim keeps the mix that it was made for, which its figure no longer has.
+        for claim, stored in zip(
+            figure["published"], view["figures"][name]["published"], strict=True
+        ):
+            claim["mix"] = selectors.mix(_node(_written_mix(stored["mix"]), "mix"))
+    return checked
 
 
 def _written_figure(part: Mapping[str, Any]) -> dict[str, Any]:
