@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "common/require.h"
-#include "common/wire.h"
+#include "common/stream.h"
 
 struct waiting_job {
     struct job job;
@@ -12,7 +12,7 @@ struct waiting_job {
 };
 
 static STAILQ_HEAD(, waiting_job) waiting = STAILQ_HEAD_INITIALIZER(waiting);
-static int64_t rested_at;
+static int64_t earliest_start;
 
 void jobs_add_line(char *line) {
     struct waiting_job *entry = require_memory(calloc(1, sizeof *entry));
@@ -29,18 +29,20 @@ void jobs_add_line(char *line) {
         {"timeout", .number = &job->timeout},
         {"start", .number = &job->start},
         {"gap", .number = &job->gap},
-        {"warm-up", .flag = &job->warm_up},
+        {"fetch-ticket", .flag = &job->fetches_ticket},
+        {"only-hold", .flag = &job->only_holds},
         {0},
     };
     options_require_line(options, line);
     job->profile = profile_on_port(port);
-    job->source = wire_address(source, source_port);
-    job->destination = wire_address(address, port);
+    job->source = stream_address(source, source_port);
+    job->destination = stream_address(address, port);
     STAILQ_INSERT_TAIL(&waiting, entry, queue);
 }
 
 int64_t jobs_next_start(void) {
-    return STAILQ_EMPTY(&waiting) ? INT64_MAX : MAX(STAILQ_FIRST(&waiting)->job.start, rested_at);
+    return STAILQ_EMPTY(&waiting) ? INT64_MAX
+                                  : MAX(STAILQ_FIRST(&waiting)->job.start, earliest_start);
 }
 
 struct job jobs_take(int64_t now) {
@@ -48,8 +50,8 @@ struct job jobs_take(int64_t now) {
     STAILQ_REMOVE_HEAD(&waiting, queue);
     struct job job = entry->job;
     free(entry);
-    /* Make room at once for a server that has fallen behind: the testbed hears of it only when the
-     * samples end. Afterwards catch up gently, as starts in a bunch would wait on each other. */
-    rested_at = now + job.gap / 8 * 7 + MIN(board->backlog / 4, 2 * job.gap);
+    /* After a stall, catch up by an eighth of each gap: starts in a bunch would delay each other.
+     */
+    earliest_start = now + job.gap / 8 * 7;
     return job;
 }

@@ -1,10 +1,10 @@
-/* The connections that the testbed has asked for, and when each may start. */
+/* The testbed's jobs, and when each may start. A job is one try at one sample. */
 #pragma once
 
 #include <netinet/in.h>
 #include <stdint.h>
 
-#include "common/profile.h"
+#include "tls/profile.h"
 
 struct job {
     struct profile *profile;
@@ -12,10 +12,11 @@ struct job {
     struct sockaddr_in destination;
     long size; /* of the response's body; 0 sends no request */
     long seed;
-    long timeout; /* one for all jobs in flight together, so that they expire in order */
-    long start;   /* on the monotonic clock */
-    long gap;     /* the share of the schedule that this job takes up */
-    bool warm_up; /* a full handshake, which fetches the ticket for later ones */
+    long timeout;        /* one for all jobs in flight together, so that they expire in order */
+    long start;          /* on the monotonic clock */
+    long gap;            /* how long after it the next job may start */
+    bool only_holds;     /* makes no connection, and holds the lane for others until the timeout */
+    bool fetches_ticket; /* a full handshake, whose ticket later jobs resume with */
 };
 
 void jobs_add_line(char *line);

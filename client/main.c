@@ -6,7 +6,7 @@
 #include "common/lines.h"
 #include "common/process.h"
 #include "common/require.h"
-#include "common/wire.h"
+#include "common/stream.h"
 
 static void read_jobs(struct watcher *watcher) {
     static struct lines lines = {.descriptor = STDIN_FILENO};
@@ -19,7 +19,7 @@ static void run_jobs(void) {
     struct watcher input = {.ready = read_jobs, .descriptor = STDIN_FILENO};
     loop_watch(&input, EPOLLIN);
     while (input.events != 0 || jobs_next_start() != INT64_MAX || samples_in_flight()) {
-        loop_turn(jobs_next_start());
+        process_turn(jobs_next_start());
         int64_t now = clock_now();
         if (now >= jobs_next_start()) {
             struct job job = jobs_take(now);
@@ -32,7 +32,7 @@ static void run_jobs(void) {
 static void run_alone(struct job job) {
     sample_start(&job);
     while (samples_in_flight()) {
-        loop_turn(INT64_MAX);
+        process_turn(INT64_MAX);
         samples_tend();
     }
 }
@@ -40,7 +40,7 @@ static void run_alone(struct job job) {
 static void run_by_hand(struct job job, long count) {
     if (strcmp(job.profile->settings.resumption, "none") != 0) {
         struct job for_ticket = job;
-        for_ticket.warm_up = true;
+        for_ticket.fetches_ticket = true;
         for_ticket.size = 1;
         run_alone(for_ticket);
     }
@@ -57,14 +57,13 @@ int main(int argument_count, char **arguments) {
         {"size", "bytes to fetch; 0 stops after the handshake (0)", .number = &size},
         {"count", "connections to make, one at a time (1)", .number = &count},
         {"timeout", "milliseconds allowed for each (120000)", .number = &timeout_ms},
-        {.include = process_options},
         {0},
     };
     struct profile *profile = profiles_from_arguments(
         false, options, "Times TLS 1.3 connections, and prints a line of JSON for each.",
         argument_count, arguments);
-    loop_open(CLIENT);
-    process_settle();
+    loop_open();
+    process_say_ready();
 
     if (process_is_managed()) {
         run_jobs();
@@ -72,8 +71,8 @@ int main(int argument_count, char **arguments) {
     }
     struct job job = {
         .profile = profile,
-        .source = wire_address("0.0.0.0", 0),
-        .destination = wire_address(address, profile->port),
+        .source = stream_address("0.0.0.0", 0),
+        .destination = stream_address(address, profile->port),
         .size = size,
         .timeout = MIN(timeout_ms, INT32_MAX) * MILLISECOND,
     };

@@ -26,7 +26,7 @@ static void print_tcp(const char *name, const struct tcp_setup *setup) {
 static void print_handshake(const struct row *row) {
     print_time("handshake", row->handshake);
     print_time("handshake_lag", row->handshake_lag);
-    printf(", \"strain\": %.2f", row->strain);
+    printf(", \"wait_share\": %.2f", row->wait_share);
     print_time("client_handshake_cpu", row->handshake_cpu);
     printf(", \"negotiated_group\": \"%s\", \"negotiated_signature\": \"%s\"", row->facts.group,
            row->facts.signature);
@@ -34,14 +34,14 @@ static void print_handshake(const struct row *row) {
            row->handshake_bytes_down);
 }
 
-static void print_server(const struct slot *slot) {
-    print_time("server_cpu", slot->server_cpu);
-    print_reached("server_handshake_cpu", slot->server_handshake_cpu);
-    printf(", \"retransmissions_down\": %" PRIu32, slot->server_retransmissions);
-    print_tcp("server_tcp", &slot->server_tcp);
+static void print_server(const struct server_report *server) {
+    print_time("server_cpu", server->cpu);
+    print_reached("server_handshake_cpu", server->handshake_cpu);
+    printf(", \"retransmissions_down\": %" PRIu32, server->retransmissions);
+    print_tcp("server_tcp", &server->tcp);
 }
 
-void row_print(const struct row *row, const struct slot *slot) {
+void row_print(const struct row *row, const struct server_report *server) {
     printf("{\"lane\": %" PRIu32 ", \"status\": \"%s\"", row->lane, row->status);
     print_reached("tcp", row->tcp);
     if (row->handshake != 0) {
@@ -54,8 +54,8 @@ void row_print(const struct row *row, const struct slot *slot) {
     print_time("client_cpu", row->cpu);
     printf(", \"retransmissions_up\": %" PRIu32, row->retransmissions);
     print_tcp("client_tcp", &row->tcp_setup);
-    if (slot->server_cpu != 0) {
-        print_server(slot);
+    if (server->cpu != 0) {
+        print_server(server);
     }
     puts("}");
 }

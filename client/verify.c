@@ -5,12 +5,12 @@
 #include "common/clock.h"
 #include "common/require.h"
 
-/* A server may take a hello that was this long on its way for a replay, and refuse its data. */
+/* A server may treat a hello that took this long as a replay, and refuse its 0-RTT data. */
 #define STALE_HELLO (10 * SECOND)
 
 static void expect_name(const char *subject, const char *asked, const char *got) {
     if (asked != NULL && strcasecmp(asked, got) != 0) {
-        errx(EXIT_FAILURE, "asked for %s %s, but the handshake used %s", subject, asked, got);
+        errx(EXIT_FAILURE, "asked for %s %s, but the server chose %s", subject, asked, got);
     }
 }
 
@@ -23,7 +23,7 @@ static void expect(const char *feature, bool asked, bool got) {
 
 void verify_handshake(const struct job *job, const struct tls_facts *facts, int64_t duration) {
     const struct tls_settings *asked = &job->profile->settings;
-    bool resumes = !job->warm_up && strcmp(asked->resumption, "none") != 0;
+    bool resumes = !job->fetches_ticket && strcmp(asked->resumption, "none") != 0;
     bool guesses_wrong = asked->first_share && strcasecmp(asked->first_share, asked->group) != 0;
 
     expect("TLS 1.3", true, facts->is_tls13);

@@ -22,6 +22,12 @@ static inline int64_t clock_now(void) {
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* The kernel stamps packets by the wall clock. */
+static inline int64_t clock_from_real(struct timespec stamp) {
+    int64_t age = clock_read(CLOCK_REALTIME) - nanoseconds(stamp);
+    return clock_now() - age;
+}
+
 static inline int64_t clock_cpu(void) {
     return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }

@@ -1,27 +1,19 @@
 #include "common/loop.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "common/process.h"
 #include "common/require.h"
 
-#define HEARTBEAT (250 * MILLISECOND)
-/* Past this share of a core, a real-time program would starve the rest of the machine. */
-#define GREEDY_PERCENT 95
-#define REST_MICROSECONDS 10000
+#define MOST_EVENTS 65536
 
 struct loop_times loop_times;
 
 static int poller;
-static enum program self;
 static int64_t last_asked_at;
 
-void loop_open(enum program program) {
+void loop_open(void) {
     poller = require(epoll_create1(0), "create an event loop");
-    self = program;
 }
 
 void loop_watch(struct watcher *watcher, uint32_t events) {
@@ -34,33 +26,16 @@ void loop_watch(struct watcher *watcher, uint32_t events) {
     watcher->events = events;
 }
 
-/* An empty line tells the testbed that this program is not hung. */
-static void beat(int64_t now) {
-    static int64_t last_beat, last_cpu;
-    board->last_ran[self] = now;
-    if (now - last_beat < HEARTBEAT || !process_is_managed()) {
-        return;
-    }
-    puts("");
-    int64_t cpu = clock_cpu();
-    if (cpu - last_cpu > (now - last_beat) / 100 * GREEDY_PERCENT) {
-        usleep(REST_MICROSECONDS);
-    }
-    last_beat = now;
-    last_cpu = cpu;
-}
-
 void loop_turn(int64_t deadline) {
     int64_t now = clock_now();
     struct timespec sleep = {.tv_nsec = MAX(0, MIN(deadline - now, TICK))};
-    beat(now);
 
-    static struct epoll_event events[LANES];
-    int count = epoll_pwait2(poller, events, LANES, &sleep, NULL);
+    static struct epoll_event events[MOST_EVENTS];
+    int count = epoll_pwait2(poller, events, MOST_EVENTS, &sleep, NULL);
     require(count < 0 && errno == EINTR ? 0 : count, "wait for events");
     if (count < 0) {
-        /* Stopped and continued: whatever came meanwhile is late. */
-        count = epoll_wait(poller, events, LANES, 0);
+        /* This program was stopped and continued. Fetch what came meanwhile. */
+        count = epoll_wait(poller, events, MOST_EVENTS, 0);
     }
 
     int64_t woke_at = clock_now();

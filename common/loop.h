@@ -1,11 +1,10 @@
-/* The event loop. It also knows since when its events have been waiting. */
+/* The event loop. It also records when the events in hand may have come. */
 #pragma once
 
 #include <stdint.h>
 #include <sys/epoll.h>
 
 #include "common/clock.h"
-#include "common/slots.h"
 
 /* The longest sleep. A stall shows as a tick that came late. */
 #define TICK (2 * MILLISECOND)
@@ -27,7 +26,7 @@ struct loop_times {
 
 extern struct loop_times loop_times;
 
-void loop_open(enum program program);
+void loop_open(void);
 /* No events stops watching, as does closing the descriptor. */
 void loop_watch(struct watcher *watcher, uint32_t events);
 /* Sleeps until an event, `deadline` or the next tick, and handles the events. */

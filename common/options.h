@@ -21,5 +21,5 @@ void options_from_arguments(const struct program_option *options, const char *su
 /* Reads options separated by tabs. Text points into `line`. Returns the word at fault, or NULL. */
 const char *options_from_line(const struct program_option *options, char *line);
 
-/* The same for a line from the testbed, where a fault is the end. */
+/* The same for a line from the testbed, where a fault ends the program. */
 void options_require_line(const struct program_option *options, char *line);

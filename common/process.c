@@ -2,58 +2,75 @@
 
 #include <grp.h>
 #include <linux/capability.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/lane.h"
 #include "common/require.h"
 
-static const char *slots_path;
-static long priority;
-static long user;
+#define HEARTBEAT (250 * MILLISECOND)
+/* Past this share of a core, a real-time program would starve the rest of the machine. */
+#define MOST_CPU_PERCENT 95
+#define REST_MICROSECONDS 10000
+
+static const char *lanes_path;
+static long user, group;
 
 const struct program_option process_options[] = {
-    {"slots", "testbed: the file of memory that the programs share", .text = &slots_path},
-    {"priority", "testbed: run at this real-time priority", .number = &priority},
-    {"user", "testbed: change to this user and group id", .number = &user},
+    {"lanes", "testbed: the file that the programs of a crew share", .text = &lanes_path},
+    {"uid", "testbed: change to this user", .number = &user},
+    {"gid", "testbed: and to this group", .number = &group},
     {0},
 };
 
 bool process_is_managed(void) {
-    return slots_path != NULL;
+    return lanes_path != NULL;
 }
 
-static void take_priority(void) {
-    struct sched_param parameters = {.sched_priority = priority};
-    require(sched_setscheduler(0, SCHED_FIFO, &parameters), "take real-time priority");
-}
-
-static void drop_privileges(void) {
+void process_drop_privileges(void) {
+    lanes_open(lanes_path);
     if (user != 0) {
         require(setgroups(0, NULL), "leave groups");
-        require(setresgid(user, user, user), "change group");
+        require(setresgid(group, group, group), "change group");
         require(setresuid(user, user, user), "change user");
     }
-    /* In a user namespace there is no other user to become, but capabilities to lose. */
+    /* In a user namespace there is no other user to become, but there are capabilities to lose. */
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     require(syscall(SYS_capset, &header, none), "drop capabilities");
     require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forgo privileges");
 }
 
-void process_settle(void) {
-    board_open(slots_path);
+void process_say_ready(void) {
     signal(SIGPIPE, SIG_IGN);
     setlinebuf(stdout);
-    require(prctl(PR_SET_TIMERSLACK, 1), "sharpen timers");
-    if (priority != 0) {
-        take_priority();
-    }
-    drop_privileges();
+    require(prctl(PR_SET_TIMERSLACK, 1), "make timers exact");
     if (process_is_managed()) {
         puts("{\"ready\": true}");
     }
+}
+
+/* An empty line tells the testbed that this program is not hung. */
+static void send_heartbeat(void) {
+    static int64_t last_beat, last_cpu;
+    int64_t now = clock_now();
+    if (now - last_beat < HEARTBEAT || !process_is_managed()) {
+        return;
+    }
+    puts("");
+    int64_t cpu = clock_cpu();
+    if (cpu - last_cpu > (now - last_beat) / 100 * MOST_CPU_PERCENT) {
+        usleep(REST_MICROSECONDS);
+    }
+    last_beat = now;
+    last_cpu = cpu;
+}
+
+void process_turn(int64_t deadline) {
+    lag_note_running();
+    send_heartbeat();
+    loop_turn(deadline);
 }

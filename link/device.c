@@ -21,15 +21,10 @@ void device_open(struct device *device, const char *name, bool whole_bursts) {
 }
 
 static void install_filter(const struct device *device) {
-    static struct sock_filter code[2 * MOST_REFUSED + 6];
+    static struct sock_filter code[2 * MOST_REFUSED + 2];
     struct sock_filter *next = code;
     uint32_t lane_offset = ETH_HLEN + offsetof(struct ip, ip_src) + sizeof(uint16_t);
-    uint32_t port_offset = ETH_HLEN + sizeof(struct ip) + (device->direction == UP ? 0 : 2);
-    *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_H | BPF_ABS, port_offset);
-    *next++ = (struct sock_filter)BPF_STMT(BPF_MISC | BPF_TAX, 0);
     *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_H | BPF_ABS, lane_offset);
-    *next++ = (struct sock_filter)BPF_STMT(BPF_ALU | BPF_LSH, 16);
-    *next++ = (struct sock_filter)BPF_STMT(BPF_ALU | BPF_OR | BPF_X, 0);
     for (size_t index = 0; index < device->refused_count; index++) {
         *next++ = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, device->refused[index], 0, 1);
         *next++ = (struct sock_filter)BPF_STMT(BPF_RET, 0);
@@ -39,17 +34,19 @@ static void install_filter(const struct device *device) {
     require(ioctl(device->watcher.descriptor, TUNATTACHFILTER, &filter), "refuse a full lane");
 }
 
-void device_refuse(struct device *device, uint32_t earlier, uint32_t flow) {
+void device_refuse(struct device *device, uint32_t lane) {
+    if (device->refused_count == MOST_REFUSED) {
+        errx(EXIT_FAILURE, "over %d queues are full at once; use fewer lanes", MOST_REFUSED);
+    }
+    device->refused[device->refused_count++] = lane;
+    install_filter(device);
+}
+
+void device_accept(struct device *device, uint32_t lane) {
     for (size_t index = 0; index < device->refused_count; index++) {
-        if (device->refused[index] == earlier) {
+        if (device->refused[index] == lane) {
             device->refused[index] = device->refused[--device->refused_count];
         }
-    }
-    if (flow != 0) {
-        if (device->refused_count == MOST_REFUSED) {
-            errx(EXIT_FAILURE, "over %d queues are full at once; use fewer lanes", MOST_REFUSED);
-        }
-        device->refused[device->refused_count++] = flow;
     }
     install_filter(device);
 }

@@ -1,4 +1,4 @@
-/* A frame as the devices carry it: a virtio header, then Ethernet, IPv4 and TCP. */
+/* A frame as the devices carry it: a virtio header, then Ethernet and IPv4. */
 #pragma once
 
 #include <linux/virtio_net.h>
@@ -17,11 +17,13 @@ enum direction {
 
 struct frame_facts {
     uint32_t lane;
-    uint16_t client_port;
-    bool wakes_program; /* it has data, or completes connect() */
-    size_t wire_bytes;  /* with the headers of every segment that it stands for */
+    uint8_t protocol;
+    uint16_t client_port; /* 0 if it has no ports */
+    bool opens_flow;      /* it cannot be left over from an earlier sample: a SYN, for example */
+    bool wakes_program;   /* it has data, or completes connect() */
+    size_t wire_bytes;    /* with the headers of every segment that it stands for */
 };
 
-/* False for anything but TCP over IPv4. */
+/* False for anything but IPv4. */
 bool frame_inspect(const uint8_t *frame, size_t size, enum direction direction,
                    struct frame_facts *facts);

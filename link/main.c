@@ -1,4 +1,4 @@
-#include "common/loop.h"
+#include "common/lag.h"
 #include "common/process.h"
 #include "common/require.h"
 #include "link/probe.h"
@@ -16,12 +16,13 @@ int main(int argument_count, char **arguments) {
     if (!process_is_managed()) {
         errx(EXIT_USAGE, "this program is started by `lastbyte run`");
     }
-    loop_open(LINK);
+    loop_open();
     if (!probe) {
         relay_open();
     }
-    process_settle();
-    board->link_keeps_time = !probe;
+    process_drop_privileges();
+    crew_lag->link_makes_up_for_lag = !probe;
+    process_say_ready();
     probe ? probe_run(probe) : relay_run();
     return EXIT_SUCCESS;
 }

@@ -1,34 +1,50 @@
 #include "link/probe.h"
 
 #include <arpa/inet.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-#include "common/loop.h"
+#include "common/lane.h"
+#include "common/process.h"
 #include "common/require.h"
 
-/* This much is the probe's own waking, which the lanes' packets do not pay. */
-#define WAKING (50 * MICROSECOND)
+/* Less than this counts only through the average, which saves visiting every lane. */
+#define NOTABLE_LAG (50 * MICROSECOND)
+#define GIVEN_UP_AFTER (20 * MILLISECOND)
 
 static int64_t held_for;
-static int64_t due_at;
+static int64_t latest_due_at;
 
+/* Each probe carries the time when it should come back. */
 static void send_probe(int socket) {
-    require(write(socket, "", 1), "send a probe");
-    due_at = clock_now() + held_for;
+    latest_due_at = clock_now() + held_for;
+    require(write(socket, &latest_due_at, sizeof latest_due_at), "send a probe");
 }
 
-static void charge_lateness(void) {
-    int64_t lateness = clock_now() - due_at - WAKING;
-    for (uint32_t lane = 0; lateness > 0 && lane < board->lanes_used; lane++) {
-        raise_to(&board->slots[lane].unplaced_lag, lateness);
+static void charge_every_lane(int64_t lag) {
+    for (uint32_t lane = 0; lag > NOTABLE_LAG && lane < lanes_used(); lane++) {
+        lag_add_possible(&lanes[lane].lag, lag);
     }
 }
 
+/* The kernel's timestamp leaves out this program's own waking, which lanes do not wait for. */
+static int64_t arrival_time(int socket) {
+    struct timespec stamp;
+    require(ioctl(socket, SIOCGSTAMPNS, &stamp), "read a probe's timestamp");
+    return clock_from_real(stamp);
+}
+
 static void receive_probe(struct watcher *watcher) {
-    char byte;
-    require(read(watcher->descriptor, &byte, 1), "receive a probe");
-    charge_lateness();
-    send_probe(watcher->descriptor);
+    int64_t due_at;
+    require(read(watcher->descriptor, &due_at, sizeof due_at), "receive a probe");
+    int64_t lag = MAX(arrival_time(watcher->descriptor) - due_at, 0);
+    lag_note_probe(lag);
+    charge_every_lane(lag);
+    if (due_at == latest_due_at) {
+        send_probe(watcher->descriptor);
+    }
 }
 
 static int socket_to_itself(void) {
@@ -47,7 +63,11 @@ void probe_run(int64_t delay) {
     loop_watch(&watcher, EPOLLIN);
     send_probe(watcher.descriptor);
     for (;;) {
-        loop_turn(INT64_MAX);
-        charge_lateness();
+        process_turn(INT64_MAX);
+        int64_t overdue = loop_times.woke_at - latest_due_at;
+        charge_every_lane(overdue);
+        if (overdue > GIVEN_UP_AFTER) {
+            send_probe(watcher.descriptor);
+        }
     }
 }

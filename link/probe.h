@@ -1,4 +1,4 @@
-/* netem cannot say how late its packets are, so a probe packet stands in for them. */
+/* netem cannot say how late its packets are, so we time probe packets through it. */
 #pragma once
 
 #include <stdint.h>

@@ -5,25 +5,26 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/lane.h"
 #include "common/lines.h"
-#include "common/options.h"
+#include "common/process.h"
 #include "common/require.h"
 #include "link/device.h"
 #include "link/distribution.h"
-#include "link/lateness.h"
+#include "link/flows.h"
 #include "link/schedule.h"
 
 /* One direction of a lane, and the end that sends into it. */
 struct way {
     struct pipe pipe;
-    uint16_t client_port; /* of the sample that the pipe was started for */
-    uint32_t refused;
-    struct cause delivery; /* the latest to that end */
-    int64_t last_sent_at;
+    uint32_t sample; /* that the pipe was started for */
+    bool refused;
+    struct sender_lag sender;
 };
 
 struct packet {
     struct device *from;
+    uint32_t sample;
     struct frame_facts facts;
     size_t size;
     uint8_t frame[];
@@ -37,9 +38,10 @@ enum placement {
 
 static struct device devices[PLACEMENTS][DIRECTIONS];
 static struct way ways[LANES][DIRECTIONS];
+static struct flows flows[LANES];
 static struct schedule in_transit;
 
-static enum program sender_of(const struct device *device) {
+static enum end sender_of(const struct device *device) {
     return device->direction == UP ? CLIENT : SERVER;
 }
 
@@ -48,55 +50,58 @@ static void hand_over(struct device *device, const uint8_t *frame, size_t size) 
     device->written = true;
 }
 
-static void update_refusal(struct device *device, uint32_t lane, int64_t now) {
+static void set_refused(struct device *device, uint32_t lane, bool refused) {
     struct way *way = &ways[lane][device->direction];
-    bool full = way->pipe.shape.at_sender && pipe_is_full(&way->pipe, now);
-    uint32_t flow = full ? flow_of(lane, way->client_port) : 0;
-    if (flow != way->refused) {
-        device_refuse(device, way->refused, flow);
-        way->refused = flow;
+    if (refused != way->refused) {
+        (refused ? device_refuse : device_accept)(device, lane);
+        way->refused = refused;
     }
 }
 
-/* When the packet in hand would have been sent, had the testbed never been late. */
-static int64_t punctual_time(const struct device *device, uint32_t lane, int64_t now) {
-    struct slot *slot = &board->slots[lane];
-    struct way *way = &ways[lane][device->direction];
-    const struct end_times *end = &slot->ends[sender_of(device)];
-    struct cause call = {end->called_at, end->call_lag};
-    struct lateness late = lateness_of(now, device->emptied_at, &loop_times, way->delivery, call);
-    /* It cannot overtake the packet before it. */
-    way->last_sent_at = MAX(now - late.certain, way->last_sent_at);
-    raise_to(&slot->longest_wait, late.possible);
-    raise_to(&slot->unplaced_lag, way->last_sent_at - (now - late.possible));
-    return way->last_sent_at;
+static void refuse_while_full(struct device *device, uint32_t lane, int64_t now) {
+    const struct pipe *pipe = &ways[lane][device->direction].pipe;
+    set_refused(device, lane, pipe->shape.at_sender && pipe_is_full(pipe, now));
+}
+
+/* A sample that ends with a full queue must not leave its lane refused. */
+static void accept_released_lanes(void) {
+    for (enum direction direction = 0; direction < DIRECTIONS; direction++) {
+        struct device *device = &devices[SENDER][direction];
+        for (size_t index = device->refused_count; index-- > 0;) {
+            uint32_t lane = device->refused[index], sample = lanes[lane].sample;
+            if (sample == ways[lane][direction].sample) {
+                continue;
+            }
+            set_refused(device, lane, false);
+            if (sample != NO_SAMPLE) {
+                /* The next sample has begun, so its SYN may have been refused. */
+                lag_add_possible(&lanes[lane].lag, SECOND);
+            }
+        }
+    }
 }
 
 static void admit(struct device *device, const uint8_t *frame, size_t size,
-                  struct frame_facts facts) {
-    struct slot *slot = &board->slots[facts.lane];
+                  struct frame_facts facts, uint32_t sample) {
+    struct lane *lane = &lanes[facts.lane];
     struct way *way = &ways[facts.lane][device->direction];
     if (way->pipe.leave_times == NULL) {
         errx(EXIT_FAILURE, "lane %u is in use but was never shaped", facts.lane);
     }
-    if (way->client_port != facts.client_port) {
-        way->client_port = facts.client_port;
-        pipe_restart(&way->pipe, slot->seed * DIRECTIONS + device->direction);
+    if (way->sample != sample) {
+        way->sample = sample;
+        pipe_restart(&way->pipe, lane->seed * DIRECTIONS + device->direction);
     }
-    int64_t now = clock_now();
-    struct passage passage =
-        pipe_send(&way->pipe, punctual_time(device, facts.lane, now), facts.wire_bytes);
+    int64_t sent_at =
+        lag_ideal_send_time(&lane->lag, sender_of(device), &way->sender, device->emptied_at);
+    struct passage passage = pipe_send(&way->pipe, sent_at, facts.wire_bytes);
     if (passage.fate == DELIVERED) {
         struct packet *packet = require_memory(malloc(sizeof *packet + size));
-        *packet = (struct packet){device, facts, size};
+        *packet = (struct packet){device, sample, facts, size};
         memcpy(packet->frame, frame, size);
         schedule_add(&in_transit, passage.leave, packet);
-        update_refusal(device, facts.lane, now);
+        refuse_while_full(device, facts.lane, clock_now());
     }
-}
-
-static bool is_current(struct frame_facts facts) {
-    return board->slots[facts.lane].port == facts.client_port;
 }
 
 static void collect(struct watcher *watcher) {
@@ -110,10 +115,12 @@ static void collect(struct watcher *watcher) {
         if (!frame_inspect(frame, size, device->direction, &facts)) {
             continue;
         }
-        if (is_current(facts)) {
-            admit(device, frame, size, facts);
-        } else {
-            /* What is left of a finished sample skips the lane, so that both ends close at once. */
+        uint32_t sample = lanes[facts.lane].sample;
+        if (flows_owner(&flows[facts.lane], &facts, sample) == sample && sample != NO_SAMPLE) {
+            admit(device, frame, size, facts, sample);
+        } else if (facts.protocol == IPPROTO_TCP) {
+            /* A finished sample's TCP skips the lane, so that both ends close at once. Its other
+             * packets are dropped. */
             hand_over(device->opposite, frame, size);
         }
     }
@@ -123,22 +130,19 @@ static void collect(struct watcher *watcher) {
 
 static void deliver(struct packet *packet, int64_t due_at) {
     struct device *to = packet->from->opposite;
-    struct slot *slot = &board->slots[packet->facts.lane];
-    if (packet->facts.wakes_program) {
-        slot->ends[sender_of(to)].data_due_at = due_at;
-    }
-    int64_t lag = clock_now() - due_at;
-    raise_to(&slot->longest_wait, lag);
+    struct frame_facts facts = packet->facts;
+    int64_t lag =
+        lag_note_delivery(&lanes[facts.lane].lag, sender_of(to), due_at, facts.wakes_program);
     hand_over(to, packet->frame, packet->size);
-    ways[packet->facts.lane][to->direction].delivery = (struct cause){clock_now(), lag};
+    ways[facts.lane][to->direction].sender.delivery = (struct cause){clock_now(), lag};
 }
 
 static void deliver_due(void) {
     int64_t now = clock_now();
     for (int64_t due_at; (due_at = schedule_next(&in_transit)) <= now;) {
         struct packet *packet = schedule_take(&in_transit);
-        update_refusal(packet->from, packet->facts.lane, now);
-        if (is_current(packet->facts)) {
+        if (packet->sample == lanes[packet->facts.lane].sample) {
+            refuse_while_full(packet->from, packet->facts.lane, now);
             deliver(packet, due_at);
         }
         free(packet);
@@ -179,7 +183,6 @@ static void shape_lane(char *line) {
     for (enum direction direction = 0; direction < DIRECTIONS; direction++) {
         shape.bytes_per_second = rates[direction];
         pipe_shape(&ways[lane][direction].pipe, shape);
-        update_refusal(&devices[SENDER][direction], lane, 0);
     }
     const struct shape *up = &ways[lane][UP].pipe.shape, *down = &ways[lane][DOWN].pipe.shape;
     printf("{\"lane\": %ld, \"delay\": %ld, \"jitter\": %ld, \"up\": %ld, \"down\": %ld, "
@@ -212,8 +215,7 @@ void relay_open(void) {
     }
 }
 
-/* Waking costs as much as a packet does, so a packet may wait a thousandth of its delay for others.
- */
+/* Waking costs as much as a packet, so a packet may wait a thousandth of its delay for others. */
 static int64_t next_wake_up(void) {
     const struct packet *next = schedule_peek(&in_transit);
     if (next == NULL) {
@@ -227,7 +229,8 @@ void relay_run(void) {
     struct watcher input = {.ready = read_shapes, .descriptor = STDIN_FILENO};
     loop_watch(&input, EPOLLIN);
     while (input.events != 0) {
-        loop_turn(next_wake_up());
+        process_turn(next_wake_up());
+        accept_released_lanes();
         deliver_due();
         collect_answers();
     }

@@ -7,14 +7,15 @@
 
 #include "common/process.h"
 #include "common/require.h"
-#include "common/wire.h"
+#include "common/stream.h"
 #include "server/request.h"
 
 #define LARGEST_SEND (4 << 20)
 
 struct connection {
-    struct wire wire;
-    uint16_t client_port;
+    struct stream stream;
+    struct lane *lane;
+    uint32_t sample; /* that held the lane when this connection was accepted */
     struct tls_connection *tls;
     int64_t handshake_cpu; /* 0 until the handshake is done */
     char input[512];
@@ -28,17 +29,18 @@ struct connection {
 static LIST_HEAD(, connection) connections = LIST_HEAD_INITIALIZER(connections);
 
 static void report(const struct connection *connection) {
-    const struct wire *wire = &connection->wire;
-    wire->slot->server_retransmissions = wire_info(wire).tcpi_total_retrans;
-    wire->slot->server_cpu = wire->cpu;
+    struct server_report *report = &connection->lane->server;
+    int64_t cpu = connection->stream.clock.cpu;
+    report->retransmissions += stream_info(&connection->stream).tcpi_total_retrans;
+    report->cpu += cpu;
     /* A client that wants only the handshake leaves before its last flight has arrived. */
-    wire->slot->server_handshake_cpu = connection->handshake_cpu ?: wire->cpu;
+    report->handshake_cpu = report->handshake_cpu ?: connection->handshake_cpu ?: cpu;
 }
 
 static void hang_up(struct connection *connection, bool abort) {
     report(connection);
-    wire_close(&connection->wire, abort);
-    connection->wire.slot->server_open = false;
+    stream_close(&connection->stream, abort);
+    connection->lane->server_connections--;
     tls_connection_free(connection->tls);
     LIST_REMOVE(connection, list);
     free(connection);
@@ -46,12 +48,9 @@ static void hang_up(struct connection *connection, bool abort) {
 
 static enum tls_status shake_hands(struct connection *connection) {
     enum tls_status status = tls_handshake(connection->tls);
-    if (connection->wire.corked) {
-        board->backlog = connection->wire.lag;
-    }
     if (status == TLS_DONE) {
-        wire_account(&connection->wire);
-        connection->handshake_cpu = MAX(connection->wire.cpu, 1);
+        lag_update(&connection->stream.clock);
+        connection->handshake_cpu = MAX(connection->stream.clock.cpu, 1);
     }
     return status;
 }
@@ -102,15 +101,14 @@ static enum tls_status step(struct connection *connection) {
 
 static void take_turn(struct watcher *watcher) {
     struct connection *connection = (struct connection *)watcher;
-    struct wire *wire = &connection->wire;
-    wire_begin_turn(wire);
+    struct stream *stream = &connection->stream;
+    stream_begin_turn(stream);
 
     enum tls_status status;
     do {
         status = step(connection);
     } while (status == TLS_DONE);
-    wire_flush(wire);
-    wire_account(wire);
+    stream_end_turn(stream, status == TLS_WANT_WRITE);
 
     if (status == TLS_FAILED) {
         warnx("TLS failed: %s", tls_error());
@@ -120,42 +118,43 @@ static void take_turn(struct watcher *watcher) {
     }
     if (status == TLS_FAILED || status == TLS_CLOSED) {
         hang_up(connection, false);
-    } else {
-        wire_await(wire, status);
     }
 }
 
-static bool is_finished(const struct wire *wire, uint16_t client_port) {
-    return process_is_managed() && wire->slot->port != client_port;
+static bool is_left_over(const struct connection *connection) {
+    uint32_t sample = connection->lane->sample;
+    return process_is_managed() && (sample == NO_SAMPLE || sample != connection->sample);
 }
 
 void connection_serve(int socket, const struct profile *profile, struct sockaddr_in peer) {
     struct connection *connection = require_memory(calloc(1, sizeof *connection));
-    struct wire *wire = &connection->wire;
-    wire_open(wire, SERVER, socket, take_turn);
-    wire->slot = &board->slots[lane_of(peer.sin_addr)];
-    connection->client_port = ntohs(peer.sin_port);
-    if (is_finished(wire, connection->client_port)) {
-        wire_close(wire, true);
+    struct stream *stream = &connection->stream;
+    struct lane *lane = connection->lane = &lanes[lane_number(peer.sin_addr)];
+    stream_open(stream, socket, lane, SERVER, take_turn);
+    /* Counted first, so that the client cannot give the lane to another sample meanwhile. */
+    lane->server_connections++;
+    connection->sample = lane->sample;
+    if (is_left_over(connection) || stream_info(stream).tcpi_state == TCP_CLOSE) {
+        lane->server_connections--;
+        stream_close(stream, true);
         free(connection);
         return;
     }
-    wire->slot->server_open = true;
-    wire->slot->server_tcp = wire_setup(wire);
-    connection->tls = tls_connection_new(profile->config, wire_transport(wire));
+    lane->server.tcp = stream_setup(stream);
+    connection->tls = tls_connection_new(profile->config, stream_transport(stream));
     if (connection->tls == NULL) {
         errx(EXIT_FAILURE, "%s", tls_error());
     }
     request_begin(&connection->request);
     LIST_INSERT_HEAD(&connections, connection, list);
     /* The hello is often there already, if the ACK before it was lost or this program was late. */
-    take_turn(&wire->watcher);
+    take_turn(&stream->watcher);
 }
 
 void connections_abort_finished(void) {
     for (struct connection *each = LIST_FIRST(&connections), *next; each != NULL; each = next) {
         next = LIST_NEXT(each, list);
-        if (is_finished(&each->wire, each->client_port)) {
+        if (is_left_over(each)) {
             hang_up(each, true);
         }
     }

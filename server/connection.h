@@ -1,10 +1,10 @@
-/* Serves the connections of one profile each, and reports on them in their slots. */
+/* Serves connections, and reports on each in its lane. */
 #pragma once
 
 #include <netinet/in.h>
 
-#include "common/profile.h"
+#include "tls/profile.h"
 
 void connection_serve(int socket, const struct profile *profile, struct sockaddr_in peer);
-/* Aborts those that the client is done with. Its reset may be lost, so the slot is what counts. */
+/* Aborts the connections of samples that have ended, since the client's reset may be lost. */
 void connections_abort_finished(void);

@@ -2,17 +2,17 @@
 
 #include "common/process.h"
 #include "common/require.h"
-#include "common/wire.h"
+#include "common/stream.h"
 #include "server/connection.h"
 
-#define SWEEP_INTERVAL (50 * MILLISECOND)
+#define CLEAN_UP_INTERVAL (50 * MILLISECOND)
 
 struct listener {
     struct watcher watcher;
     const struct profile *profile;
 };
 
-/* All of them, or one could wait for several turns, and its wait would go uncounted. */
+/* Accepts all that wait. One that was left for a later turn would have lag that is not counted. */
 static void accept_waiting(struct watcher *watcher) {
     const struct profile *profile = ((struct listener *)watcher)->profile;
     struct sockaddr_in peer;
@@ -24,8 +24,8 @@ static void accept_waiting(struct watcher *watcher) {
 }
 
 static void listen_for(const struct profile *profile, const char *address) {
-    struct sockaddr_in local = wire_address(address, profile->port);
-    int socket = wire_socket();
+    struct sockaddr_in local = stream_address(address, profile->port);
+    int socket = stream_socket();
     require(bind(socket, &local, sizeof local), "bind to the port");
     require(listen(socket, SOMAXCONN), "listen");
     struct listener *listener = require_memory(malloc(sizeof *listener));
@@ -37,23 +37,22 @@ int main(int argument_count, char **arguments) {
     const char *address = "127.0.0.1";
     const struct program_option options[] = {
         {"address", "the IPv4 address to listen on (127.0.0.1)", .text = &address},
-        {.include = process_options},
         {0},
     };
     struct profile *profile = profiles_from_arguments(
         true, options, "Serves HTTP/1.1 over TLS 1.3. GET /bytes/N returns N bytes.",
         argument_count, arguments);
-    loop_open(SERVER);
+    loop_open();
     for (; profile != NULL; profile = profile->next) {
         listen_for(profile, address);
     }
-    process_settle();
+    process_say_ready();
 
-    for (int64_t next_sweep = 0;;) {
-        loop_turn(INT64_MAX);
-        if (loop_times.due_at >= next_sweep) {
+    for (int64_t next_clean_up = 0;;) {
+        process_turn(INT64_MAX);
+        if (loop_times.due_at >= next_clean_up) {
             connections_abort_finished();
-            next_sweep = loop_times.due_at + SWEEP_INTERVAL;
+            next_clean_up = loop_times.due_at + CLEAN_UP_INTERVAL;
         }
     }
 }

@@ -5,7 +5,7 @@
 
 struct tls_connection {
     SSL *library;
-    struct tls_transport transport;
+    struct transport transport;
     enum phase phase;
     struct {
         const void *data;
@@ -57,8 +57,7 @@ static bool prepare(struct tls_connection *connection, const struct tls_config *
            (!config->ticket || offer_ticket(library, config->ticket));
 }
 
-struct tls_connection *tls_connection_new(struct tls_config *config,
-                                          struct tls_transport transport) {
+struct tls_connection *tls_connection_new(struct tls_config *config, struct transport transport) {
     struct tls_connection *connection = require_memory(calloc(1, sizeof *connection));
     connection->transport = transport;
     connection->phase = config->is_server && config->use_early_data ? EARLY_DATA : NEGOTIATING;
@@ -183,8 +182,8 @@ enum tls_status tls_handshake(struct tls_connection *connection) {
                               &connection->early_bytes_held);
 }
 
-/* Until the handshake ends, OpenSSL writes through a buffer and ignores a flush that blocks. Its
- * caller must come back for the rest, so one byte is held out. Writing no bytes flushes again. */
+/* Until the handshake ends, OpenSSL writes through a buffer and ignores a flush that blocks. We
+ * report one byte as not sent, so that the caller calls again and OpenSSL flushes the rest. */
 static enum tls_status await_flush(struct tls_connection *connection, size_t *sent) {
     connection->owes_flush = *sent > 0 && BIO_should_write(SSL_get_wbio(connection->library));
     *sent -= connection->owes_flush;

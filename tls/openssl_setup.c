@@ -84,7 +84,8 @@ static struct tls_config *config_of(const SSL *connection) {
     return SSL_CTX_get_app_data(SSL_get_SSL_CTX(connection));
 }
 
-/* It keeps a copy, since OpenSSL spoils a session whose connection ends without close_notify. */
+/* It keeps a copy, since OpenSSL invalidates a session whose connection ends without close_notify.
+ */
 static int keep_first_ticket(SSL *connection, SSL_SESSION *ticket) {
     struct tls_config *config = config_of(connection);
     if (!config->ticket) {

@@ -25,7 +25,7 @@ SSL_CTX *context_new(const char *providers);
 MUST_CHECK bool context_set_groups(SSL_CTX *context, const char *guess, const char *group);
 
 /* The transport must outlive the BIO. */
-BIO *transport_bio(struct tls_transport *transport);
+BIO *transport_bio(struct transport *transport);
 
 MUST_CHECK bool staple_response(struct tls_config *config, const char *path);
 MUST_CHECK bool ask_for_staple(SSL_CTX *context);

@@ -1,4 +1,4 @@
-/* A tls_transport as a BIO. */
+/* A transport as a BIO. */
 #include <errno.h>
 
 #include "tls/openssl_stack.h"
@@ -12,12 +12,12 @@ static int finish_call(BIO *bio, ssize_t result, int direction) {
 }
 
 static int receive_bytes(BIO *bio, char *data, int capacity) {
-    const struct tls_transport *transport = BIO_get_data(bio);
+    const struct transport *transport = BIO_get_data(bio);
     return finish_call(bio, transport->receive(transport->context, data, capacity), BIO_FLAGS_READ);
 }
 
 static int send_bytes(BIO *bio, const char *data, int size) {
-    const struct tls_transport *transport = BIO_get_data(bio);
+    const struct transport *transport = BIO_get_data(bio);
     return finish_call(bio, transport->send(transport->context, data, size), BIO_FLAGS_WRITE);
 }
 
@@ -27,7 +27,7 @@ static long control(BIO *bio, int command, long number, void *pointer) {
     return command == BIO_CTRL_FLUSH;
 }
 
-BIO *transport_bio(struct tls_transport *transport) {
+BIO *transport_bio(struct transport *transport) {
     static BIO_METHOD *method;
     if (!method) {
         method = require_memory(BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "lane"));

@@ -67,6 +67,63 @@ static bool group_at(size_t index, struct group *group) {
     return false;
 }
 
+/* We write each field that we use, and the library's own code reads it back. */
+static bool connection_is_as_compiled(struct s2n_connection *connection) {
+    struct s2n_cipher_suite suite = {.name = "marker"};
+    struct s2n_cipher_preferences suites = {0};
+    struct s2n_kem_preferences kems = {0};
+    struct s2n_ecc_preferences curves = {0};
+    struct s2n_security_policy policy = {
+        .cipher_preferences = &suites,
+        .kem_preferences = &kems,
+        .signature_preferences = &s2n_signature_preferences_20250512,
+        .ecc_preferences = &curves,
+    };
+    struct s2n_security_policy seen = {0};
+    connection->security_policy_override = &policy;
+    const struct s2n_security_policy *in_force = NULL;
+    if (s2n_connection_get_security_policy(connection, &in_force) < 0 || in_force != &policy ||
+        s2n_connection_get_cipher_preferences(connection, &seen.cipher_preferences) < 0 ||
+        s2n_connection_get_kem_preferences(connection, &seen.kem_preferences) < 0 ||
+        s2n_connection_get_ecc_preferences(connection, &seen.ecc_preferences) < 0 ||
+        seen.cipher_preferences != &suites || seen.kem_preferences != &kems ||
+        seen.ecc_preferences != &curves) {
+        return false;
+    }
+    struct s2n_crypto_parameters parameters = {.cipher_suite = &suite}, *own = connection->secure;
+    connection->secure = &parameters;
+    bool reads_suite = s2n_connection_get_cipher(connection) == suite.name;
+    connection->secure = own;
+    return reads_suite;
+}
+
+static bool groups_are_as_compiled(void) {
+    struct group group;
+    for (size_t i = 0; group_at(i, &group); i++) {
+        struct group found = {0};
+        bool exists = false;
+        int result = group.kem
+                         ? s2n_find_kem_group_from_iana_id(group.iana_id, &found.kem, &exists)
+                         : s2n_find_ecc_curve_from_iana_id(group.iana_id, &found.curve, &exists);
+        if (result < 0 || found.kem != group.kem || found.curve != group.curve) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool check_layout(void) {
+    struct s2n_connection *connection = require_memory(s2n_connection_new(S2N_CLIENT));
+    if (!connection_is_as_compiled(connection) || !groups_are_as_compiled()) {
+        /* The connection is not freed, since we may have written over one of its other fields. */
+        return tls_fail("this s2n-tls lays out its structures differently from its headers. A fork "
+                        "must define any macro that changes them in a header, not as a build flag");
+    }
+    policy_end_guess(connection);
+    s2n_connection_free(connection);
+    return true;
+}
+
 static bool refuse_providers(const char *providers) {
     return !providers || !providers[0] || tls_fail("providers need the OpenSSL stack");
 }
@@ -167,7 +224,7 @@ void policy_end_guess(struct s2n_connection *connection) {
     connection->security_policy_override = NULL;
 }
 
-/* Left alone, s2n would tell the peer of an orderly close, and us of an invalid state. */
+/* By default s2n would send the peer an orderly close, and report only an invalid state to us. */
 void note_failure(struct s2n_connection *connection) {
     bool lacks_group = s2n_errno == S2N_ERR_INVALID_SUPPORTED_GROUP_STATE;
     tls_fail("%s", lacks_group ? "the two ends share no group" : s2n_strerror(s2n_errno, NULL));
@@ -180,19 +237,4 @@ const char *negotiated_cipher(struct s2n_connection *connection) {
 
 bool limit_record_size(struct s2n_connection *connection, uint16_t size) {
     return s2n_result_is_ok(s2n_connection_set_max_fragment_length(connection, size));
-}
-
-/* RFC 8446 (4.4.4) lets a server send data after its own Finished, and s2n installs the key by
- * then, but s2n_send() refuses while 0-RTT is under way. So hide that state for the call, and with
- * it the next ticket, whose secret depends on the client's Finished. */
-ssize_t send_before_client_finished(struct s2n_connection *connection, const void *data,
-                                    ssize_t size, s2n_blocked_status *blocked) {
-    s2n_early_data_state state = connection->early_data_state;
-    uint16_t tickets_to_send = connection->tickets_to_send;
-    connection->early_data_state = S2N_EARLY_DATA_NOT_REQUESTED;
-    connection->tickets_to_send = connection->tickets_sent;
-    ssize_t sent = s2n_send(connection, data, size, blocked);
-    connection->early_data_state = state;
-    connection->tickets_to_send = tickets_to_send;
-    return sent;
 }

@@ -1,16 +1,18 @@
 /* One s2n connection: its handshake and its data. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "tls/s2n_stack.h"
 
 struct tls_connection {
     struct s2n_connection *library;
     const struct tls_config *config;
-    struct tls_transport transport;
+    struct transport transport;
     enum phase phase;
     const uint8_t *early_data; /* what the client has yet to send of it */
     ssize_t early_size;
+    struct bytes early_input; /* server: 0-RTT data, kept until the handshake is done */
     struct tls_facts facts;
 };
 
@@ -46,8 +48,7 @@ static bool prepare(struct tls_connection *connection) {
            (config->is_server || prepare_client(library, config));
 }
 
-struct tls_connection *tls_connection_new(struct tls_config *config,
-                                          struct tls_transport transport) {
+struct tls_connection *tls_connection_new(struct tls_config *config, struct transport transport) {
     struct tls_connection *connection = require_memory(calloc(1, sizeof *connection));
     connection->config = config;
     connection->transport = transport;
@@ -64,6 +65,7 @@ struct tls_connection *tls_connection_new(struct tls_config *config,
 void tls_connection_free(struct tls_connection *connection) {
     if (connection && connection->library) {
         s2n_connection_free(connection->library);
+        bytes_free(&connection->early_input);
     }
     free(connection);
 }
@@ -144,25 +146,24 @@ static enum tls_status send_early_data(struct tls_connection *connection) {
     return result < 0 ? stopped(connection, blocked) : negotiate(connection);
 }
 
-/* Given no room, s2n stops at the first record of 0-RTT data and keeps it for tls_receive(). */
-static enum tls_status await_early_data(struct tls_connection *connection) {
+/* s2n lets a server send nothing before the client's Finished, so 0-RTT data has to wait for it. */
+static enum tls_status receive_early_data(struct tls_connection *connection) {
+    struct bytes *input = &connection->early_input;
+    /* One spare byte lets s2n go on to the end of the 0-RTT data when that fills the limit. */
+    const size_t capacity = EARLY_DATA_LIMIT + 1;
+    input->data = input->data ?: require_memory(malloc(capacity));
     s2n_blocked_status blocked;
-    uint8_t nowhere;
-    ssize_t received;
-    if (s2n_recv_early_data(connection->library, &nowhere, 0, &received, &blocked) >= 0) {
-        return negotiate(connection);
-    }
-    if (blocked != S2N_BLOCKED_ON_EARLY_DATA) {
-        return stopped(connection, blocked);
-    }
-    connection->phase = ANSWERING_EARLY;
-    return TLS_DONE;
+    ssize_t count = 0;
+    int result = s2n_recv_early_data(connection->library, input->data + input->size,
+                                     capacity - input->size, &count, &blocked);
+    input->size += count;
+    return result < 0 ? stopped(connection, blocked) : negotiate(connection);
 }
 
 enum tls_status tls_handshake(struct tls_connection *connection) {
     switch (connection->phase) {
     case EARLY_DATA:
-        return (connection->config->is_server ? await_early_data : send_early_data)(connection);
+        return (connection->config->is_server ? receive_early_data : send_early_data)(connection);
     case NEGOTIATING:
         return negotiate(connection);
     default:
@@ -174,8 +175,8 @@ enum tls_status tls_send(struct tls_connection *connection, const void *data, si
                          size_t *sent) {
     for (*sent = 0; *sent < size;) {
         s2n_blocked_status blocked;
-        ssize_t count = (connection->phase == ESTABLISHED ? s2n_send : send_before_client_finished)(
-            connection->library, (const uint8_t *)data + *sent, size - *sent, &blocked);
+        ssize_t count =
+            s2n_send(connection->library, (const uint8_t *)data + *sent, size - *sent, &blocked);
         if (count < 0) {
             return stopped(connection, blocked);
         }
@@ -184,32 +185,15 @@ enum tls_status tls_send(struct tls_connection *connection, const void *data, si
     return TLS_DONE;
 }
 
-/* TLS_DONE with no bytes means that the 0-RTT data has ended. */
-static enum tls_status receive_early_data(struct tls_connection *connection, void *data,
-                                          size_t capacity, size_t *received) {
-    s2n_blocked_status blocked;
-    ssize_t count = 0;
-    if (s2n_recv_early_data(connection->library, data, capacity, &count, &blocked) >= 0) {
-        connection->phase = NEGOTIATING;
-    } else if (count == 0 || s2n_error_get_type(s2n_errno) != S2N_ERR_T_BLOCKED) {
-        return stopped(connection, blocked);
-    }
-    *received = count;
-    return TLS_DONE;
-}
-
 enum tls_status tls_receive(struct tls_connection *connection, void *data, size_t capacity,
                             size_t *received) {
-    *received = 0;
-    enum tls_status status = TLS_DONE;
-    if (connection->phase == ANSWERING_EARLY) {
-        status = receive_early_data(connection, data, capacity, received);
-    }
-    if (connection->phase == NEGOTIATING && *received == 0) {
-        status = negotiate(connection);
-    }
-    if (status != TLS_DONE || *received > 0) {
-        return status;
+    struct bytes *early = &connection->early_input;
+    *received = MIN(early->size, capacity);
+    if (*received > 0) {
+        memcpy(data, early->data, *received);
+        early->size -= *received;
+        memmove(early->data, early->data + *received, early->size);
+        return TLS_DONE;
     }
     s2n_blocked_status blocked;
     ssize_t count = s2n_recv(connection->library, data, capacity, &blocked);

@@ -13,7 +13,10 @@ bool cannot(const char *action) {
 bool tls_start(void) {
     /* Locking memory costs over 100 us a handshake, and fails past a few hundred connections. */
     setenv("S2N_DONT_MLOCK", "1", true);
-    return (s2n_init() == S2N_SUCCESS && warm_random_generators()) || cannot("start s2n-tls");
+    if (s2n_init() != S2N_SUCCESS || !warm_random_generators()) {
+        return cannot("start s2n-tls");
+    }
+    return check_layout();
 }
 
 const char *tls_library_version(void) {

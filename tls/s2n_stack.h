@@ -24,6 +24,8 @@ bool cannot(const char *action);
 
 /* The rest is what s2n's public interface cannot do. */
 
+/* Whether the library lays out its structures as the headers that we compiled against do. */
+MUST_CHECK bool check_layout(void);
 MUST_CHECK bool warm_random_generators(void);
 
 /* A security policy of one suite and one group. It is released with free(), after its config. */
@@ -38,6 +40,3 @@ void note_failure(struct s2n_connection *connection);
 /* By its IANA name. */
 const char *negotiated_cipher(struct s2n_connection *connection);
 MUST_CHECK bool limit_record_size(struct s2n_connection *connection, uint16_t size);
-/* s2n_send() for a server that has 0-RTT data but not yet the client's Finished. */
-ssize_t send_before_client_finished(struct s2n_connection *connection, const void *data,
-                                    ssize_t size, s2n_blocked_status *blocked);

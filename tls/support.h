@@ -16,7 +16,7 @@ enum {
 
 enum phase {
     EARLY_DATA,      /* 0-RTT data is still to be sent, or may still come */
-    ANSWERING_EARLY, /* a server has 0-RTT data, but not yet the client's Finished */
+    ANSWERING_EARLY, /* an OpenSSL server has 0-RTT data, but not yet the client's Finished */
     NEGOTIATING,
     ESTABLISHED,
 };

@@ -1,9 +1,10 @@
-/* TLS 1.3 with one suite, one group and one key share. One file implements this per library. */
+/* TLS 1.3 with one suite, one group and one key share. Each library implements this. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <sys/types.h>
+
+#include "common/transport.h"
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 
@@ -23,13 +24,6 @@ struct tls_settings {
     const char *key_log;     /* file to append secrets to, in the NSS key log format */
     long record_size;        /* the largest plaintext in a record that this end sends */
     long hello_padding;      /* client: bytes to add to the ClientHello, for a KEM stand-in */
-};
-
-/* How bytes travel. Both behave as read(2) and write(2) do on a non-blocking socket. */
-struct tls_transport {
-    ssize_t (*receive)(void *context, void *data, size_t capacity);
-    ssize_t (*send)(void *context, const void *data, size_t size);
-    void *context;
 };
 
 /* What a finished handshake really did. Every library spells these names alike. */
@@ -66,8 +60,7 @@ MUST_CHECK bool tls_each_group(const char *providers, void (*visit)(const char *
 /* Both return NULL on failure. A client's config keeps the first ticket that it is sent, and
  * each later connection offers that ticket. */
 struct tls_config *tls_config_new(const struct tls_settings *settings);
-struct tls_connection *tls_connection_new(struct tls_config *config,
-                                          struct tls_transport transport);
+struct tls_connection *tls_connection_new(struct tls_config *config, struct transport transport);
 void tls_config_free(struct tls_config *config);
 /* Sends nothing. */
 void tls_connection_free(struct tls_connection *connection);
@@ -75,8 +68,8 @@ void tls_connection_free(struct tls_connection *connection);
 /* Client: has tls_handshake() send `data`, which must outlive it, as 0-RTT data. */
 void tls_offer_early_data(struct tls_connection *connection, const void *data, size_t size);
 
-/* Call until TLS_DONE. A server that took 0-RTT data is done as soon as it may answer: it gets
- * that data from tls_receive(), which also completes the handshake. */
+/* Call until TLS_DONE. A server that took 0-RTT data is done as soon as its library lets it answer,
+ * and gets that data from tls_receive(). */
 MUST_CHECK enum tls_status tls_handshake(struct tls_connection *connection);
 /* Client, once the handshake is done. The names last as long as the config. */
 struct tls_facts tls_describe(struct tls_connection *connection);

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
-#include "common/profile.h"
+#include "tls/profile.h"
 #include "common/require.h"
 #include "speed/capacity/exchange.h"
 

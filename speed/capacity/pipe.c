@@ -39,6 +39,6 @@ static ssize_t put(void *context, const void *data, size_t size) {
     return or_would_block(count);
 }
 
-struct tls_transport pipe_transport(struct pipe_end *end) {
-    return (struct tls_transport){.receive = take, .send = put, .context = end};
+struct transport pipe_transport(struct pipe_end *end) {
+    return (struct transport){.receive = take, .send = put, .context = end};
 }

@@ -18,4 +18,4 @@ struct pipe_end {
 
 struct pipe pipe_new(size_t capacity);
 void pipe_reset(struct pipe *pipe);
-struct tls_transport pipe_transport(struct pipe_end *end);
+struct transport pipe_transport(struct pipe_end *end);

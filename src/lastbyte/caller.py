@@ -22,6 +22,12 @@ def resume_root() -> None:
     os.setegid(0)
 
 
+def leave_root() -> None:
+    """Give up the way back to root for good. For a child process, just before it starts."""
+    os.setresgid(*[os.getegid()] * 3)
+    os.setresuid(*[os.geteuid()] * 3)
+
+
 def behind_sudo() -> Caller | None:
     uid = int(os.environ.get("SUDO_UID", 0))
     if os.getuid() != 0 or uid == 0:

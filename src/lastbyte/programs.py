@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
+from lastbyte import caller
 from lastbyte.errors import LastbyteError
 
 FOLDER_VARIABLE = "LASTBYTE_PROGRAMS"
 CLIENTS = {"s2n": "lastbyte-client", "openssl": "lastbyte-client-openssl"}
 PACKAGE = Path(__file__).parent
+_SWEEPING = ("client", "server", "link")
 
 
 def folder() -> Path:
@@ -54,8 +56,14 @@ def _exists(name: str) -> bool:
     return (folder() / name).is_file()
 
 
+def run(name: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+    """Run a program to its end, outside the sandbox. It may load a provider, so not as root."""
+    command = [str(find(name)), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, preexec_fn=caller.leave_root)
+
+
 def _output(name: str, *arguments: str) -> str:
-    result = subprocess.run([find(name), *arguments], capture_output=True, text=True, check=False)
+    result = run(name, *arguments)
     if result.returncode != 0:
         raise LastbyteError(result.stderr.strip() or f"{name} ended with {result.returncode}")
     return result.stdout.strip()
@@ -64,6 +72,7 @@ def _output(name: str, *arguments: str) -> str:
 def _build_hash() -> str:
     """A hash of all that takes a measurement. The analysis may change under a run."""
     digest = hashlib.sha256()
-    for path in sorted(folder().glob("lastbyte-*")) + sorted((PACKAGE / "testbed").rglob("*.py")):
+    sweeping = [path for part in _SWEEPING for path in sorted(folder().glob(f"lastbyte-{part}*"))]
+    for path in sweeping + sorted((PACKAGE / "testbed").rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

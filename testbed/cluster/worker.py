@@ -68,7 +68,7 @@ def _sweep(order: Plan, build: str) -> Iterator[Generator[Event, None, None]]:
 def _alone_on_host() -> Iterator[None]:
     """Unlike a lock of Dask's, this one is free as soon as its holder dies."""
     HOST_LOCK.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(HOST_LOCK, os.O_RDONLY)
+    descriptor = os.open(HOST_LOCK, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield

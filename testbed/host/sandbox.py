@@ -1,7 +1,7 @@
 """Runs a generator in PID, mount and network namespaces of its own.
 
-The generator is process 1 there. However it or its caller ends, the kernel takes every process,
-namespace, device and key with it.
+The generator is process 1 there. When it or its caller ends, the kernel removes every process,
+namespace, device and key that it made.
 """
 
 import os
@@ -15,16 +15,24 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NoReturn, TypeVar, TypeVarTuple
+from typing import NamedTuple, NoReturn, TypeVar, TypeVarTuple
 
+from lastbyte import caller
 from lastbyte.errors import LastbyteError
 
 SCRATCH = Path("/run/lastbyte")
 """A private tmpfs, seen only inside."""
-NOBODY = 65534
 USER_VARIABLE = "LASTBYTE_UNPRIVILEGED_USER"
 RUNAWAY_MICROSECONDS = 3_000_000
 """The kernel ends a real-time program that runs this long without sleeping."""
+
+
+class User(NamedTuple):
+    uid: int
+    gid: int
+
+
+NOBODY = User(65534, 65534)
 
 Event = TypeVar("Event")
 Arguments = TypeVarTuple("Arguments")
@@ -46,27 +54,43 @@ def stream(
             yield event
     except (EOFError, ConnectionError):
         outside.close()
-        last_words = process.communicate()[1].strip() or "it was killed"
-        raise LastbyteError(f"the testbed ended early: {last_words}") from None
+        output = process.communicate()[1].strip() or "it was killed"
+        raise LastbyteError(f"the testbed ended early: {output}") from None
     finally:
         outside.close()
         if process.returncode is None:
             process.communicate()
 
 
-def unprivileged_user() -> int | None:
-    """Inside: whom the programs become. A user namespace has nobody else to be."""
-    return int(os.environ[USER_VARIABLE]) or None
+def unprivileged_user() -> User | None:
+    """Inside: whom the programs become. In a user namespace there is no other user."""
+    user = User(*map(int, os.environ[USER_VARIABLE].split(":")))
+    return user if user.uid else None
+
+
+def keep_roots_user() -> None:
+    """Inside, without sudo: the programs stay root, without capabilities, to read root's files."""
+    if not caller.behind_sudo():
+        os.environ[USER_VARIABLE] = "0:0"
+
+
+def hand_to_programs(path: Path) -> None:
+    """Give them every file under `path`. Folders stay root's, so nobody can plant a link there."""
+    if user := unprivileged_user():
+        for each in (path, *path.rglob("*")):
+            each.chmod(0o711) if each.is_dir() else os.chown(each, *user)
 
 
 def _start(connection: Connection) -> subprocess.Popen[str]:
     is_root = os.getuid() == 0
     namespaces = ["--pid", "--fork", "--kill-child", "--mount-proc", "--net"]
     as_root = [] if is_root else ["--user", "--map-root-user"]
-    user = int(os.environ.get("SUDO_UID", 0)) or NOBODY
+    user = caller.behind_sudo() or NOBODY
+    # Root must not run a tool that it finds in the working directory.
+    folders = [each for each in os.get_exec_path() if each.startswith("/")]
     environment = {
-        USER_VARIABLE: str(user if is_root and _exists_here(user) else 0),
-        "PATH": f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin",
+        USER_VARIABLE: f"{user.uid}:{user.gid}" if is_root and _exists_here(user.uid) else "0:0",
+        "PATH": ":".join([*folders, "/usr/sbin", "/sbin"]),
     }
     # -P keeps the working directory off the path of a Python that runs as root.
     python = [sys.executable, "-B", "-P", "-m", __name__, str(connection.fileno())]
@@ -106,7 +130,7 @@ def _die_with(connection: Connection) -> NoReturn:
     os._exit(1)
 
 
-def _furnish() -> None:
+def _set_up() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
@@ -118,7 +142,7 @@ def _furnish() -> None:
 
 
 def _serve(connection: Connection) -> None:
-    _furnish()
+    _set_up()
     connection.send(None)
     generator, arguments = connection.recv()
     threading.Thread(target=_die_with, args=[connection], daemon=True).start()

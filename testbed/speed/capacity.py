@@ -11,7 +11,7 @@ from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Cell, Scenario
 from lastbyte.scenario.keys import LINK_KEYS
 from lastbyte.testbed.ends.profiles import Profile, issue_profiles
-from lastbyte.testbed.host.child import Message, Options, as_words
+from lastbyte.testbed.host.child import Message, Options, as_line
 from lastbyte.testbed.speed.program import run_program
 
 PROGRAMS = {"s2n": "lastbyte-capacity", "openssl": "lastbyte-capacity-openssl"}
@@ -24,7 +24,7 @@ _NOT_OF_TLS = {*(key.column for key in LINK_KEYS.values()), "network", "size_byt
 
 def connect(stack: str, client: Options, server: Options, **options: int) -> list[Message]:
     """What each connection between ends with these TLS options did, and what it cost."""
-    ends = {"client": "\t".join(as_words(client)), "server": "\t".join(as_words(server))}
+    ends = {"client": as_line(client), "server": as_line(server)}
     return run_program(PROGRAMS[stack], ends | options)
 
 

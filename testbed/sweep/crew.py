@@ -12,7 +12,7 @@ from lastbyte.testbed.ends.user_server import UserServer
 from lastbyte.testbed.host import tcp
 from lastbyte.testbed.host.child import Child, Launcher, Message, Options, as_lines
 from lastbyte.testbed.host.namespace import Namespace
-from lastbyte.testbed.host.sandbox import SCRATCH
+from lastbyte.testbed.host.sandbox import SCRATCH, hand_to_programs, keep_roots_user
 from lastbyte.testbed.links.base import CLIENTS, SERVERS, Links, address
 from lastbyte.testbed.links.lanes import Lane, Lanes
 from lastbyte.testbed.links.link import Link
@@ -37,6 +37,8 @@ class Job:
     """How long the next start must wait for this one."""
     seed: int = 0
     fetches_ticket: bool = False
+    only_holds: bool = False
+    """Makes no connection, and holds the lane for other programs until the timeout."""
 
 
 class Crew:
@@ -49,8 +51,12 @@ class Crew:
         key_log: Path | None = None,
     ) -> None:
         self._folder = SCRATCH / name
-        self._folder.mkdir(mode=0o700)
-        self._launcher = Launcher(self._folder / "slots", cores)
+        self._folder.mkdir(mode=0o711)
+        if any(profile.cell.providers for profile in profiles):
+            keep_roots_user()
+        for profile in profiles:
+            hand_to_programs(profile.credentials.chain.parents[1])
+        self._launcher = Launcher(self._folder / "lanes", cores)
         self.client, self.server = Namespace(f"{name}-client"), Namespace(f"{name}-server")
         for end in (self.client, self.server):
             end.configure(tcp.SETTINGS)
@@ -118,6 +124,11 @@ class Crew:
                     )
         return {profile: _cpu_ms(row) for profile, row in rows.items()}
 
+    def close(self) -> None:
+        """End its programs. The sandbox removes the rest."""
+        for child in self._launcher.children:
+            child.kill()
+
     def _failure(self, message: str) -> LastbyteError:
         said = [server.statement() for server in self._user_servers]
         return LastbyteError("\n".join([message, *said]))
@@ -137,6 +148,7 @@ class Crew:
     def _write(self, name: str, profiles: Iterable[Options]) -> Path:
         file = self._folder / name
         file.write_bytes(as_lines(profiles))
+        hand_to_programs(file)
         return file
 
 
@@ -158,5 +170,6 @@ def _job_options(job: Job, lane: Lane, start_s: float) -> Options:
         "timeout": round(job.timeout_ms * 1e6),
         "start": round(start_s * 1e9),
         "gap": round(job.gap_s * 1e9),
-        "warm-up": job.fetches_ticket,
+        "fetch-ticket": job.fetches_ticket,
+        "only-hold": job.only_holds,
     }

@@ -31,7 +31,7 @@ class Referee:
         timing = budget.Timing.of(row, self._scenario.timeout_ms)
         share = budget.share_of_budget(self._scenario, timing)
         task.learn_cost(row)
-        self.pace.learn(slowness, share, row.get("strain", 0))
+        self.pace.learn(slowness, share, row.get("wait_share", 0))
         if share > 1 and (self.pace.is_hopeless or attempt.failures >= MOST_ATTEMPTS):
             yield from self._give_up(task, f"samples lag by {share:.1f} times their budget")
         if share > 1 and task.repeats:

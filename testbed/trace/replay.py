@@ -62,6 +62,8 @@ def replay(scenario: Scenario, originals: Sequence[Original], link: str) -> list
 def _replay(scenario: Scenario, originals: Sequence[Original], link: str) -> Iterator[Replay]:
     profiles = issue_profiles([each.cell for each in originals], Path(scenario.directory))
     key_log = sandbox.SCRATCH / "secrets"
+    key_log.touch(0o600)
+    sandbox.hand_to_programs(key_log)
     used = links.BACK_ENDS[link]
     back_end = links.choose("auto") if used.obstacle() else used
     crew = Crew("crew", pace.crew_cores()[0], back_end, profiles, key_log)

@@ -131,9 +131,13 @@ def test_no_ticket_is_issued_unless_asked(connect):
     assert features(connect(client={"resumption": "ticket"})) == set()
 
 
-def test_early_data_saves_a_round_trip(connect):
-    row = connect(both={"resumption": "0rtt"}, size=100_000, connections=5)
-    assert (features(row), round_trips(row)) == ({"resumed", "early_data_accepted"}, (1, 1))
+@pytest.mark.parametrize(("stack", "to_first_byte"), [("s2n", 2), ("openssl", 1)])
+def test_only_openssl_answers_early_data_before_the_clients_finished(
+    connect_on, stack, to_first_byte
+):
+    row = connect_on(need(stack), both={"resumption": "0rtt"}, size=100_000, connections=5)
+    assert features(row) == {"resumed", "early_data_accepted"}
+    assert round_trips(row) == (1, to_first_byte)
 
 
 def test_a_server_for_early_data_also_serves_other_clients(connect):

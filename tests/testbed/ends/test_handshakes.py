@@ -54,7 +54,6 @@ def added(kinds, config, direction):
         ("full", 2, 3),
         ("retry", 3, 4),
         ("ticket", 2, 3),
-        ("early", 2, 2),
         ("mutual", 2, 3),
         ("mutual-large", 2, 4),
         ("mutual-wide", 2, 3),
@@ -63,6 +62,10 @@ def added(kinds, config, direction):
 )
 def test_round_trips(kinds, config, handshake, ttfb):
     assert (kinds.handshake[config], kinds.ttfb[config]) == (handshake, ttfb)
+
+
+def test_early_data_saves_a_round_trip_only_where_the_library_answers_it_at_once(kinds):
+    assert kinds.ttfb["early"] == {"s2n": 3, "openssl": 2}[kinds["stack"]["early"]]
 
 
 @pytest.mark.parametrize("config", ["ticket", "early"])

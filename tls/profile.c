@@ -1,4 +1,4 @@
-#include "common/profile.h"
+#include "tls/profile.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/lines.h"
+#include "common/process.h"
 #include "common/require.h"
 
 static struct profile *profiles;
@@ -94,10 +95,12 @@ struct profile *profiles_from_arguments(bool is_server, const struct program_opt
         {"version", "print the TLS library's version", .flag = &version},
         {"profiles", "testbed: a file with a line of TLS options for each port", .text = &path},
         {.include = own_options},
+        {.include = process_options},
         {0},
     };
     given.settings.is_server = is_server;
     options_from_arguments(options, summary, count, arguments);
+    process_drop_privileges();
     if (!tls_start() || (list_groups && !tls_each_group(given.settings.providers, print_line))) {
         errx(EXIT_FAILURE, "%s", tls_error());
     }

@@ -1,4 +1,4 @@
-/* A profile is one TLS configuration. The port that it is served on also names it. */
+/* A profile is one TLS set-up. Each is served on a port of its own, which identifies it. */
 #pragma once
 
 #include "common/options.h"
@@ -12,7 +12,8 @@ struct profile {
     struct profile *next;
 };
 
-/* Reads the command line, on which `own_options` may stand too, and loads the profiles it gives. */
+/* Reads the command line, which may hold `own_options` too, and loads the profiles that it gives.
+ * Privileges are dropped first, since loading a provider runs its code. */
 struct profile *profiles_from_arguments(bool is_server, const struct program_option *own_options,
                                         const char *summary, int count, char **arguments);
 
