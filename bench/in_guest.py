@@ -1,26 +1,30 @@
-"""Measures orders inside one boot of the guest kernel, in virtual time."""
+"""Runs Python functions inside one boot of the guest kernel."""
 
 import pickle
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from lastbyte.errors import LastbyteError
 from lastbyte.testbed import guest
-from lastbyte.testbed.sweep.measuring import measure_rows
-from lastbyte.testbed.sweep.plan import Plan
-
-Rows = list[dict[str, Any]]
 
 
-def measure(orders: Sequence[Plan], timeout_s: float) -> list[Rows]:
+def call(
+    functions: Sequence[Callable[[], Any]],
+    timeout_s: float,
+    clock: guest.Clock = "virtual",
+    cores: int = 1,
+) -> list[Any]:
+    """What each function returns. The functions and their results must be picklable."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "exchange")
-        file.write_bytes(pickle.dumps(orders))
-        command = [sys.executable, __file__, str(file)]
-        result = guest.run(command, clock="virtual", shared=Path(folder), timeout=timeout_s)
+        file.write_bytes(pickle.dumps(functions))
+        command = [f"PYTHONPATH={':'.join(sys.path)}", sys.executable, __file__, str(file)]
+        result = guest.run(
+            command, clock=clock, shared=Path(folder), timeout=timeout_s, cores=cores
+        )
         if result.returncode != 0:
             raise LastbyteError(f"in the guest: {result.stderr}")
         return list(pickle.loads(file.read_bytes()))
@@ -28,5 +32,5 @@ def measure(orders: Sequence[Plan], timeout_s: float) -> list[Rows]:
 
 if __name__ == "__main__":
     exchange = Path(sys.argv[1])
-    results = [measure_rows(order) for order in pickle.loads(exchange.read_bytes())]
+    results = [function() for function in pickle.loads(exchange.read_bytes())]
     exchange.write_bytes(pickle.dumps(results))

@@ -23,6 +23,7 @@ configs:
   reno: {<<: *plain, congestion: reno}
   dead: {<<: *plain, loss: 100%}
   short-queue: {<<: *plain, queue: 6}
+  jitter-only: {<<: *plain, jitter: 40ms}
 grid:
   - config: [plain, fits, overflows, wide, small-mtu, hello, narrow-hello, slow-up, reno, dead]
     rtt: 100ms
@@ -32,6 +33,7 @@ grid:
     bandwidth: 8Mbit
     size: 100KB
     placement: [path, sender]
+  - {config: jitter-only, rtt: 0ms, placement: [path, sender]}
 """
 
 
@@ -73,6 +75,11 @@ class LinkKeys:
     def test_another_congestion_control_takes(self, placed):
         # The run stops unless both sockets say that they use it.
         assert list(placed[placed.config == "reno"].status) == ["ok"] * 3
+
+    def test_jitter_needs_no_delay(self, placed):
+        times = placed[placed.config == "jitter-only"].ttlb_ms
+        # Of the 12 or more packets that the three samples wait for, about half are delayed.
+        assert times.count() == 3 and times.sum() > 15
 
     def test_timeouts_are_rows(self, placed):
         dead = placed[placed.config == "dead"]

@@ -1,4 +1,4 @@
-"""Measures a link with real connections, and sets the result against the link's settings."""
+"""Measures a link with real connections, and compares the result with the link's settings."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from lastbyte.scenario import load
-from lastbyte.testbed.doctor.finding import Finding, Verdict, judged
+from lastbyte.testbed.doctor.finding import Finding, Verdict
 from lastbyte.testbed.sweep.measuring import measure_rows
 from lastbyte.testbed.sweep.plan import Plan
 
@@ -16,23 +16,16 @@ Rows = Sequence[dict[str, Any]]
 TRANSFER_SAMPLES = 20
 # A full frame over its payload, and a full TLS record over its plaintext.
 WIRE_OVERHEAD = 1514 / 1448 * (16384 + 22) / 16384
-REMEDY = "do not trust this machine's numbers; try when it is idle, or another --link"
 
 
 def measure(link: str) -> Iterator[Finding]:
     scenario = load(str(Path(__file__).with_name("calibration.yaml")))
-    order = Plan.whole(scenario, link)
-    rows = measure_rows(order.limited(lambda c: TRANSFER_SAMPLES if c.size_bytes else 2000))
+    plan = Plan.whole(scenario, link)
+    rows = measure_rows(plan.limited(lambda c: TRANSFER_SAMPLES if c.size_bytes else 2000))
     steady = [row for row in rows if not row["loss_pct"] and not row["size_bytes"]]
-    yield delay(steady)
     yield rate([row for row in rows if row["size_bytes"]])
     yield loss([row for row in rows if row["loss_pct"]])
     yield noise(steady)
-
-
-def delay(rows: Rows) -> Finding:
-    asked, got = rows[0]["rtt_ms"], _median(rows, "tcp_ms")
-    return _judged("Delay", abs(got - asked) < 0.3, f"{got:.2f} ms for {asked} ms")
 
 
 def rate(rows: Rows) -> Finding:
@@ -46,17 +39,17 @@ def rate(rows: Rows) -> Finding:
 
 
 def loss(rows: Rows) -> Finding:
-    """From the connections that got both a SYN and its answer through at once."""
+    """From the share of connections whose first SYN and first SYN-ACK both arrived."""
     asked = rows[0]["loss_pct"] / 100
     got = 1 - math.sqrt(sum("tcp_ms" in row for row in rows) / len(rows))
     margin = 3.5 * math.sqrt(asked * (2 - asked) / len(rows)) / 2
-    detail = f"{got:.1%} for {asked:.0%}, where chance allows {margin:.1%} either way"
+    detail = f"{got:.1%} for {asked:.0%} (chance allows ±{margin:.1%})"
     return _judged("Loss", abs(got - asked) < margin, detail)
 
 
 def noise(rows: Rows) -> Finding:
     apart = abs(_median(rows, "ttlb_ms", config="one") - _median(rows, "ttlb_ms", config="twin"))
-    return _judged("Noise", apart < 0.05, f"two identical configs are {apart:.3f} ms apart at p50")
+    return _judged("Noise", apart < 0.05, f"identical configs {apart:.3f} ms apart")
 
 
 def _median(rows: Rows, column: str, **where: object) -> float:
@@ -64,4 +57,4 @@ def _median(rows: Rows, column: str, **where: object) -> float:
 
 
 def _judged(subject: str, fine: bool, detail: str) -> Finding:
-    return judged(subject, fine, detail, REMEDY, Verdict.FAULT)
+    return Finding(subject, Verdict.OK if fine else Verdict.FAULT, detail)

@@ -8,6 +8,8 @@ from lastbyte.testbed.links.base import Links
 from lastbyte.testbed.links.netem import NetemLinks
 from lastbyte.testbed.links.tun import TunLinks
 
+__all__ = ["BACK_ENDS", "Links", "NetemLinks", "TunLinks", "choose"]
+
 BACK_ENDS: dict[str, type[Links]] = {"netem": NetemLinks, "tun": TunLinks}
 """In order of preference."""
 

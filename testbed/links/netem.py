@@ -86,10 +86,10 @@ class NetemLinks(Links):
         try:
             batch("tc", ["qdisc add dev lo root netem", "qdisc del dev lo root"])
         except LastbyteError:
-            return "this kernel has no netem: sudo modprobe sch_netem, or use --link tun"
+            return "this kernel has no netem (`sudo modprobe sch_netem` may load it)"
         has_user_server = any(cell.server for cell in cells)
         if has_user_server and len(os.sched_getaffinity(0)) > 1 and not veth.may_steer():
-            return "netem needs root to keep a server's packets in order: use sudo, or --link tun"
+            return "netem needs sudo to keep the packets of your server in order"
         return None
 
     def drained(self, lanes: Collection[int]) -> set[int]:

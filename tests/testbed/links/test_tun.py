@@ -4,17 +4,18 @@ import socket
 from pathlib import Path
 
 import dpkt
+import lanes
 import link_keys
 import pytest
 import reference
 from sweeps import ANY_LAG, sweep, write_scenario
 
 from lastbyte.errors import LastbyteError
-from lastbyte.scenario import load
+from lastbyte.scenario import Link, load
 from lastbyte.testbed.ends.profiles import issue_profiles
 from lastbyte.testbed.host import sandbox, tcp
 from lastbyte.testbed.links import TunLinks
-from lastbyte.testbed.links.link import Link
+from lastbyte.testbed.links.tun import RING_PACKETS
 from lastbyte.testbed.sweep import measuring as sweep_module
 from lastbyte.testbed.sweep import pace
 from lastbyte.testbed.sweep.crew import Crew, Job
@@ -131,3 +132,18 @@ grid:
     )
     assert len(samples) == 8 * 15
     assert set(samples.status) == {"ok", "timeout"}
+
+
+def with_a_short_ring():
+    crew, profile = lanes.start_crew("tun")
+    reports = []
+    for ring in (RING_PACKETS, 1):
+        crew.server.batch("ip", [f"link set path txqueuelen {ring}"])
+        lanes.transfer(crew, profile, Link(rtt_ms=10, initcwnd=40), 5, 60_000)
+        reports.append(crew.links.disturbed())
+    lanes.transfer(crew, profile, Link(rtt_ms=10, queue=4, placement="sender"), 1, 60_000)
+    yield [*reports, crew.links.disturbed()]
+
+
+def test_a_drop_in_the_device_is_reported_and_a_full_queue_is_not():
+    assert lanes.in_sandbox(with_a_short_ring) == [set(), {1, 2, 3, 4, 5}, set()]

@@ -1,4 +1,4 @@
-title: Our own link against netem
+title: tun against netem
 samples: 1000
 timeout: 6s  # far past p90
 

@@ -1,0 +1,132 @@
+"""Chooses the back end. `--link auto` takes netem only after trying it under load."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from lastbyte.errors import LastbyteError
+from lastbyte.scenario import Scenario, load
+from lastbyte.testbed import links
+from lastbyte.testbed.ends.profiles import Profile, issue_profiles
+from lastbyte.testbed.host.child import Message
+from lastbyte.testbed.sweep import budget, pace
+from lastbyte.testbed.sweep.crew import Crew, Job
+from lastbyte.testbed.sweep.plan import Plan
+
+SCENARIO = Path(__file__).with_name("trial.yaml")
+DURATION_S = 1.0
+FEWEST_SAMPLES = 20
+LEAST_GAP_S = 0.004
+# Starts are this many times a sample's CPU time apart. The kernel's work on packets is extra.
+GAP_PER_CPU = 4
+
+
+class Check(NamedTuple):
+    subject: str
+    passed: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    samples: int
+    failed: int
+    rtt_ms: float
+    connect_ms: float
+    """The median time of a TCP handshake, which should be one round trip."""
+    out_of_order: int
+    retransmissions: int
+    disturbed: bool
+    handshake_lag_ms: float
+    budget_ms: float
+
+    def checks(self) -> list[Check]:
+        delay_is_true = abs(self.connect_ms - self.rtt_ms) <= self.budget_ms
+        lag = f"{self.handshake_lag_ms:.2f} ms of {self.budget_ms:.2f} ms allowed"
+        drops = f"{self.failed} failed, {self.retransmissions} segments resent"
+        if self.disturbed:
+            drops += ", kernel counted faults"
+        return [
+            Check("Delay", delay_is_true, f"{self.connect_ms:.2f} ms for {self.rtt_ms:g} ms"),
+            Check("Order", not self.out_of_order, f"{self.out_of_order} segments out of order"),
+            Check("Drops", not (self.failed or self.retransmissions or self.disturbed), drops),
+            Check("Lag", self.handshake_lag_ms <= self.budget_ms, lag),
+        ]
+
+
+class Choice(NamedTuple):
+    back_end: type[links.Links]
+    fall_back: str | None = None
+    """One line that says why `auto` did not take netem."""
+    trial: dict[str, Any] | None = None
+    """For run.json."""
+
+
+def choose_back_end(plan: Plan) -> Choice:
+    """Call this inside the sandbox."""
+    cells = plan.scenario.cells
+    if plan.link != "auto":
+        return Choice(links.choose(plan.link, cells))
+    record = None
+    if not (reason := links.NetemLinks.obstacle(cells)):
+        record = _try_netem(plan.scenario)
+        if record["passed"]:
+            return Choice(links.NetemLinks, None, record)
+        reason = f"netem failed its trial ({record['fault']})"
+    if obstacle := links.TunLinks.obstacle(cells):
+        raise LastbyteError(f"{reason}; {obstacle}")
+    return Choice(links.TunLinks, f"Using the tun back end, because {reason}", record)
+
+
+def _try_netem(scenario: Scenario) -> dict[str, Any]:
+    figures = {}
+    try:
+        trial = run_trial(links.NetemLinks, scenario)
+        figures = asdict(trial)
+        faults = [f"{c.subject.lower()}: {c.detail}" for c in trial.checks() if not c.passed]
+    except LastbyteError as error:
+        faults = [" ".join(str(error).split())]
+    return {"link": "netem", "passed": not faults, "fault": "; ".join(faults) or None, **figures}
+
+
+def run_trial(back_end: type[links.Links], scenario: Scenario | None = None) -> Trial:
+    """Loads one crew for about a second. `scenario` gives the lag budget, if not the default."""
+    own = load(str(SCENARIO))
+    [profile] = issue_profiles(own.cells, SCENARIO.parent)
+    crew = Crew(f"trial-{back_end.name}", pace.crew_cores()[0], back_end, [profile])
+    try:
+        rows = crew.complete(_paced_jobs(crew, profile, own))
+        return _summarise(crew, rows, own.cells[0].rtt_ms, scenario or own)
+    finally:
+        crew.close()
+
+
+def _paced_jobs(crew: Crew, profile: Profile, own: Scenario) -> list[Job]:
+    kinds = [Job(profile, cell.link, cell.size_bytes, own.timeout_ms, 0.01) for cell in own.cells]
+    crew.warm_up([profile])
+    cpu_ms = min(row["client_cpu_ms"] + row.get("server_cpu_ms", 0) for row in crew.complete(kinds))
+    gap_s = max(LEAST_GAP_S, GAP_PER_CPU * cpu_ms / 1000)
+    count = max(FEWEST_SAMPLES, math.ceil(DURATION_S / gap_s))
+    return [replace(kinds[n % len(kinds)], gap_s=gap_s) for n in range(count)]
+
+
+def _summarise(crew: Crew, rows: Sequence[Message], rtt_ms: float, scenario: Scenario) -> Trial:
+    done = [row for row in rows if row["status"] == "ok"]
+    if not done:
+        raise LastbyteError(f"no connection got through: {rows[0]['status']}")
+    return Trial(
+        samples=len(rows),
+        failed=len(rows) - len(done),
+        rtt_ms=rtt_ms,
+        connect_ms=median(row["tcp_ms"] for row in done),
+        out_of_order=sum(end.tcp_counters()["TCPOFOQueue"] for end in (crew.client, crew.server)),
+        retransmissions=sum(
+            row.get(f"retransmissions_{way}", 0) for row in done for way in ("up", "down")
+        ),
+        disturbed=bool(crew.links.disturbed()),
+        handshake_lag_ms=median(row["handshake_lag_ms"] for row in done),
+        budget_ms=budget.budget_ms(scenario, 2 * rtt_ms),
+    )

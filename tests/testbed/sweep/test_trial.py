@@ -1,0 +1,88 @@
+"""The trial behind `--link auto`. tests/testbed/links/test_netem.py sees real netem pass it."""
+
+from dataclasses import replace
+
+import lanes
+import pytest
+import tbf
+from sweeps import ANY_LAG, write_scenario
+
+from lastbyte.errors import LastbyteError
+from lastbyte.scenario import load
+from lastbyte.testbed import links
+from lastbyte.testbed.sweep import trial
+from lastbyte.testbed.sweep.plan import Plan
+
+SCENARIO = (
+    f"{ANY_LAG}samples: 5\nconfigs: {{a: {{group: x25519, chain: p256}}}}\ngrid: {{rtt: 50ms}}"
+)
+SOUND = trial.Trial(250, 0, 35, 35.1, 0, 0, False, 0.1, 0.35)
+
+
+@pytest.fixture
+def plan(tmp_path):
+    return Plan.whole(load(str(write_scenario(tmp_path, SCENARIO))), "auto")
+
+
+@pytest.fixture
+def choose(plan, monkeypatch):
+    """Chooses as on a machine where the trial ends in `outcome`."""
+
+    def run(outcome, netem=None, tun=None):
+        def run_trial(*_):
+            if isinstance(outcome, Exception):
+                raise outcome
+            return outcome
+
+        monkeypatch.setattr(trial, "run_trial", run_trial)
+        monkeypatch.setattr(links.NetemLinks, "obstacle", lambda cells: netem)
+        monkeypatch.setattr(links.TunLinks, "obstacle", lambda cells: tun)
+        return trial.choose_back_end(plan)
+
+    return run
+
+
+def choose_with_tbf(plan):
+    tbf.replace_netem()
+    yield trial.choose_back_end(plan)
+
+
+def test_netem_without_its_delay_fails_the_trial(plan):
+    back_end, fall_back, record = lanes.in_sandbox(choose_with_tbf, plan)
+    assert back_end.name == "tun"
+    assert "netem failed its trial (delay: " in fall_back
+    assert not record["passed"] and record["connect_ms"] < 20 and record["samples"] >= 20
+
+
+def test_a_sound_netem_is_taken(choose):
+    back_end, fall_back, record = choose(SOUND)
+    assert (back_end.name, fall_back, record["passed"]) == ("netem", None, True)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "words"),
+    [
+        (replace(SOUND, connect_ms=36), "delay: 36.00 ms for 35 ms"),
+        (replace(SOUND, out_of_order=3), "order: 3 segments"),
+        (replace(SOUND, retransmissions=1), "1 segments resent"),
+        (replace(SOUND, failed=1), "1 failed"),
+        (replace(SOUND, disturbed=True), "drops: "),
+        (replace(SOUND, handshake_lag_ms=0.5), "lag: 0.50 ms"),
+        (LastbyteError("ip failed:\nUnknown device type."), "ip failed: Unknown device type."),
+    ],
+)
+def test_each_fault_falls_back_in_one_line(choose, outcome, words):
+    back_end, fall_back, record = choose(outcome)
+    assert (back_end.name, record["passed"]) == ("tun", False)
+    assert words in fall_back and "\n" not in fall_back
+
+
+def test_an_obstacle_falls_back_without_a_trial(choose):
+    back_end, fall_back, record = choose(SOUND, netem="netem needs sudo")
+    assert (back_end.name, record) == ("tun", None)
+    assert fall_back.endswith("because netem needs sudo")
+
+
+def test_with_neither_back_end_both_reasons_are_given(choose):
+    with pytest.raises(LastbyteError, match=r"failed its trial \(order: .*; there is no TUN"):
+        choose(replace(SOUND, out_of_order=1), tun="there is no TUN device")
