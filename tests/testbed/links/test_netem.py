@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import lane_sharing
 import lanes
 import link_keys
 import pandas as pd
@@ -34,17 +35,24 @@ def measured(guest, tmp_path_factory):
         partial(measure_rows, Plan.whole(keys, "netem")),
         partial(measure_rows, Plan.whole(table, "netem")),
         partial(lanes.in_sandbox, lanes.on_real_netem, Plan.whole(table, "auto")),
+        partial(lanes.in_sandbox, lane_sharing.experiments, "netem"),
         lanes.with_short_backlog,
     ]
-    keys, table, results, backlog = in_guest.call(steps, 900)
+    keys, table, results, sharing, backlog = in_guest.call(steps, 900)
     frames = {"keys": pd.DataFrame(keys), "reference": pd.DataFrame(table)}
-    return results | frames | {"backlog": backlog}
+    return results | frames | {"sharing": sharing, "backlog": backlog}
 
 
 class TestLinkKeys(link_keys.LinkKeys):
     @pytest.fixture
     def samples(self, measured):
         return measured["keys"]
+
+
+class TestLaneSharing(lane_sharing.LaneSharing):
+    @pytest.fixture
+    def outcomes(self, measured):
+        return measured["sharing"]
 
 
 def test_meets_the_reference_times(measured):

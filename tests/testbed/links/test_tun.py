@@ -4,6 +4,7 @@ import socket
 from pathlib import Path
 
 import dpkt
+import lane_sharing
 import lanes
 import link_keys
 import pytest
@@ -36,6 +37,15 @@ def samples(tmp_path_factory):
 
 
 class TestLinkKeys(link_keys.LinkKeys):
+    pass
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    return lanes.in_sandbox(lane_sharing.experiments, "tun")
+
+
+class TestLaneSharing(lane_sharing.LaneSharing):
     pass
 
 

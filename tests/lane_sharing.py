@@ -1,0 +1,125 @@
+"""What a lane promises, on either back end: all its flows share it, and it starts empty."""
+
+import socket
+import time
+from contextlib import suppress
+from itertools import pairwise
+
+import pytest
+from lanes import PORT, client_socket, listener, start_crew
+
+from lastbyte.scenario import Link
+from lastbyte.testbed.links.base import CLIENTS, SERVERS, address
+from lastbyte.testbed.sweep.crew import Job
+
+PLACEMENTS = ("path", "sender")
+RTT_MS, BYTES_PER_S = 40, 500_000
+DATAGRAM, DATAGRAMS = bytes(1000), 50
+FLOW_BYTES = len(DATAGRAM) * DATAGRAMS
+
+
+def experiments(back_end):
+    crew, profile = start_crew(back_end)
+    yield {
+        placement: {
+            "shared": _share(crew, profile, placement),
+            "left": _leave_datagrams_behind(crew, profile, placement),
+        }
+        for placement in PLACEMENTS
+    }
+
+
+def _hold(crew, profile, lane, seconds):
+    crew.start_on([lane], [Job(profile, lane.link, 0, 1000 * seconds, 0, only_holds=True)])
+    time.sleep(0.1)
+
+
+def _await_release(crew):
+    while not list(crew.collect()):
+        time.sleep(0.01)
+
+
+def _bound(end, network, lane):
+    with end.entered():
+        made = socket.socket(type=socket.SOCK_DGRAM)
+    made.bind((address(network, lane.number), PORT))
+    made.settimeout(10)
+    return made
+
+
+def _share(crew, profile, placement):
+    """The round trip of each of four flows, and the time in which all four get 50 KB."""
+    link = Link(rtt_ms=RTT_MS, bandwidth_mbit=4, initcwnd=50, placement=placement)
+    [lane] = crew.lanes.acquire([link])
+    _hold(crew, profile, lane, 1.2)
+    with listener(crew) as accepting, _bound(crew.server, SERVERS, lane) as udp_server:
+        marks, clients = [time.monotonic()], []
+        for _ in range(3):
+            clients.append(client_socket(crew, lane))
+            marks.append(time.monotonic())
+        udp_client = client_socket(crew, lane, socket.SOCK_DGRAM)
+        udp_client.send(b"ping")
+        udp_server.sendto(*udp_server.recvfrom(4))
+        udp_client.recv(4)
+        marks.append(time.monotonic())
+
+        servers = [accepting.accept()[0] for _ in clients]
+        for server in servers:
+            server.sendall(bytes(FLOW_BYTES))
+        for _ in range(DATAGRAMS):
+            udp_server.sendto(DATAGRAM, udp_client.getsockname())
+        for client in [*clients, udp_client]:
+            with client, client.makefile("rb") as stream:
+                assert len(stream.read(FLOW_BYTES)) == FLOW_BYTES
+        marks.append(time.monotonic())
+    _await_release(crew)
+    return [1000 * (later - earlier) for earlier, later in pairwise(marks)]
+
+
+def _leave_datagrams_behind(crew, profile, placement):
+    """How many datagrams had arrived when their sample ended, and how many reached the next."""
+    link = Link(rtt_ms=RTT_MS, bandwidth_mbit=0.3, placement=placement)
+    [lane] = crew.lanes.acquire([link])
+    with _bound(crew.client, CLIENTS, lane) as client, _bound(crew.server, SERVERS, lane) as server:
+        _hold(crew, profile, lane, 0.4)
+        for _ in range(DATAGRAMS):  # 1.4 seconds' worth
+            server.sendto(DATAGRAM, client.getsockname())
+        _await_release(crew)
+        in_time = _count_waiting(client)
+        for _ in range(100):
+            if crew.lanes.acquire([link]) == [lane]:
+                break
+            time.sleep(0.1)
+        else:
+            raise AssertionError("the lane never came back")
+        _count_waiting(client)
+        _hold(crew, profile, lane, 0.3)
+        _await_release(crew)
+        return in_time, _count_waiting(client)
+
+
+def _count_waiting(receiver):
+    receiver.setblocking(False)
+    count = 0
+    with suppress(BlockingIOError):
+        while receiver.recv(len(DATAGRAM)):
+            count += 1
+    return count
+
+
+@pytest.mark.parametrize("placement", PLACEMENTS)
+class LaneSharing:
+    """A test module inherits this, and gives the fixture `outcomes`, from `experiments`."""
+
+    def test_three_connections_and_a_udp_flow_share_the_delay_and_rate(self, outcomes, placement):
+        *round_trips_ms, together_ms = outcomes[placement]["shared"]
+        assert len(round_trips_ms) == 4
+        assert min(round_trips_ms) >= RTT_MS and sum(round_trips_ms) < 4 * 1.9 * RTT_MS
+        # If one flow had a rate of its own, the others would need three quarters of this.
+        at_the_rate_ms = 1000 * 4 * FLOW_BYTES / BYTES_PER_S
+        assert at_the_rate_ms <= together_ms < 1.6 * at_the_rate_ms
+
+    def test_nothing_of_a_sample_reaches_the_next(self, outcomes, placement):
+        in_time, in_the_next_sample = outcomes[placement]["left"]
+        assert 0 < in_time < DATAGRAMS
+        assert in_the_next_sample == 0
