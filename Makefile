@@ -2,11 +2,11 @@
 
 SCENARIO ?= quick
 OPENSSL ?= $(wildcard build/tools)
-TARGETS ?= programs
+TARGETS ?= sweep-programs
 PYTHON ?= $(or $(wildcard .venv/bin/python),$(shell scripts/find-python))
 
 BIN := .venv/bin
-C_FILES = $(wildcard $(addsuffix /*.[ch],client common link server speed tls tests/c))
+C_FILES = $(wildcard $(addsuffix /*.[ch],client common link server speed speed/capacity tls tests/c))
 MAKEFLAGS += --no-print-directory
 
 # Under sudo, root only installs system packages and measures, and leaves no file of its own.
@@ -50,7 +50,12 @@ format: .venv/develop.installed
 	$(AS_USER) $(BIN)/ruff format
 	@$(AS_USER) $(BIN)/clang-format -i $(C_FILES)
 
+# A fork of AWS-LC may break the benchmarks of `lastbyte speed`, which a sweep does not need.
 build: compile
+	@$(CMAKE) --build build --target programs >/dev/null || { \
+	    rm -f build/bin/lastbyte-speed build/bin/lastbyte-capacity*; \
+	    echo "The programs of 'lastbyte speed' did not build. Sweeps do not need them." \
+	         "To see why: make compile TARGETS=programs" >&2; }
 	@$(AS_USER) $(BIN)/python -m compileall -q src/lastbyte testbed analysis
 
 sanitized:
@@ -60,7 +65,7 @@ FORKS = -DAWS_LC=$(abspath $(AWS_LC)) -DS2N=$(abspath $(S2N))
 CMAKE_OPTIONS = $(FORKS) -DOPENSSL=$(abspath $(OPENSSL))
 CMAKE = $(AS_USER) flock build $(BIN)/cmake
 
-# Other options start from an empty cache and no programs, so nothing of the last build is kept.
+# When the options change, the cache and the programs are removed, so that none is left stale.
 compile: .venv/run.installed
 	@$(AS_USER) mkdir -p build
 	@if [ "$$(cat build/options 2>/dev/null)" != "$(CMAKE_OPTIONS)" ]; then \

@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
-#include "tls/profile.h"
 #include "common/require.h"
 #include "speed/capacity/exchange.h"
+#include "tls/profile.h"
 
 static const char *client_line, *server_line;
 static long connections = 1, size, buffer = 1 << 20;
