@@ -15,8 +15,8 @@ from cryptography.x509 import ocsp
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Chain
 from lastbyte.testbed.certificates import sizes
+from lastbyte.testbed.certificates.contents import SERIAL_BYTES, Contents, Role, validity
 from lastbyte.testbed.certificates.key_types import KEY_TYPES, KeyType, PrivateKey
-from lastbyte.testbed.certificates.profile import SERIAL_BYTES, Profile, Role, validity
 
 Signed = TypeVar("Signed", x509.Certificate, ocsp.OCSPResponse)
 _LONGEST_SERIAL = 20
@@ -67,14 +67,14 @@ class Issuer:
     def _issue(self, chain: Chain, role: Role, extra_bytes: int) -> Credentials:
         sizes.check(chain, extra_bytes, role)
         signers = [self._signer(name, depth) for depth, name in enumerate(chain.key_types)]
-        profile = Profile(chain, role, [signer.key.public_key() for signer in signers])
+        contents = Contents(chain, role, [signer.key.public_key() for signer in signers])
         issuers = [
-            signers[min(depth + 1, profile.root)].certificate(profile.builder(depth))
-            for depth in range(1, profile.root + 1)
+            signers[min(depth + 1, contents.root)].certificate(contents.builder(depth))
+            for depth in range(1, contents.root + 1)
         ]
         total = (chain.size_bytes or sizes.unpadded_bytes(chain, role)) + extra_bytes
         leaf_bytes = total - _der_bytes(issuers[:-1])
-        leaf = signers[1].certificate(_leaf_of_size(profile, signers[1].type, leaf_bytes))
+        leaf = signers[1].certificate(_leaf_of_size(contents, signers[1].type, leaf_bytes))
         staple = signers[1].response(_good_status(leaf, issuers[0])) if chain.ocsp else None
         return self._write([leaf, *issuers], signers[0], staple)
 
@@ -105,15 +105,15 @@ def _der_bytes(certificates: list[x509.Certificate]) -> int:
     return sum(len(certificate.public_bytes(Encoding.DER)) for certificate in certificates)
 
 
-def _leaf_of_size(profile: Profile, signer: KeyType, target: int) -> x509.CertificateBuilder:
+def _leaf_of_size(contents: Contents, signer: KeyType, target: int) -> x509.CertificateBuilder:
     """Padding alone misses some sizes: its extension has a smallest length, and a DER header grows
     by a byte at 128 and 256. The serial number's length takes up what is left."""
     padding: int | None = None
     for _ in range(4):
-        shortfall = target - sizes.signed_bytes(profile.builder(0, padding=padding), signer)
+        shortfall = target - sizes.signed_bytes(contents.builder(0, padding=padding), signer)
         serial_bytes = SERIAL_BYTES + shortfall
         if 0 < serial_bytes <= _LONGEST_SERIAL:
-            builder = profile.builder(0, serial_bytes=serial_bytes, padding=padding)
+            builder = contents.builder(0, serial_bytes=serial_bytes, padding=padding)
             if sizes.signed_bytes(builder, signer) == target:
                 return builder
         padding = 0 if padding is None else max(0, padding + shortfall)

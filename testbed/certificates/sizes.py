@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from lastbyte.errors import UsageError
 from lastbyte.scenario import Chain
+from lastbyte.testbed.certificates.contents import Contents, Role
 from lastbyte.testbed.certificates.key_types import KEY_TYPES, KeyType
-from lastbyte.testbed.certificates.profile import Profile, Role
 
 MAX_MESSAGE_BYTES = 64 * 1024
 """s2n's limit on a handshake message. It holds on both stacks, so that either can be chosen."""
@@ -54,10 +54,11 @@ def unpadded_bytes(chain: Chain, role: Role = "server") -> int:
 @cache
 def _unpadded_bytes(chain: Chain, role: Role) -> int:
     types = [KEY_TYPES[name] for name in chain.key_types]
-    profile = Profile(chain, role, [each.placeholder() for each in types])
+    contents = Contents(chain, role, [each.placeholder() for each in types])
     try:
         return sum(
-            signed_bytes(profile.builder(depth), types[depth + 1]) for depth in range(profile.root)
+            signed_bytes(contents.builder(depth), types[depth + 1])
+            for depth in range(contents.root)
         )
     except OverflowError:
         raise UsageError(f"{chain.scts} SCTs of this size do not fit one list; use fewer") from None

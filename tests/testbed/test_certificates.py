@@ -19,7 +19,7 @@ from lastbyte.errors import UsageError
 from lastbyte.scenario import Chain, Scenario
 from lastbyte.scenario.keys import KEY_TYPE
 from lastbyte.testbed.certificates import HOST_NAME, Issuer, approximate_bytes, check, sizes
-from lastbyte.testbed.certificates.profile import _sct_list, validity
+from lastbyte.testbed.certificates.contents import _sct_list, validity
 
 
 @pytest.fixture(scope="module")

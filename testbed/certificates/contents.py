@@ -46,7 +46,7 @@ def serial_number(length: int) -> int:
 
 
 @dataclass(frozen=True)
-class Profile:
+class Contents:
     """Certificates are numbered by depth: the leaf is 0, and the root is the last."""
 
     chain: Chain
