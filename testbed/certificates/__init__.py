@@ -2,6 +2,6 @@
 
 from lastbyte.testbed.certificates.contents import HOST_NAME
 from lastbyte.testbed.certificates.issuer import Credentials, Issuer
-from lastbyte.testbed.certificates.sizes import approximate_bytes, check
+from lastbyte.testbed.certificates.sizes import approximate_bytes, layout
 
-__all__ = ["HOST_NAME", "Credentials", "Issuer", "approximate_bytes", "check"]
+__all__ = ["HOST_NAME", "Credentials", "Issuer", "approximate_bytes", "layout"]

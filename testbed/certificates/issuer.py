@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from cryptography import x509
-from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from cryptography.x509 import ocsp
 
-from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Chain
 from lastbyte.testbed.certificates import sizes
-from lastbyte.testbed.certificates.contents import SERIAL_BYTES, Contents, Role, validity
+from lastbyte.testbed.certificates.contents import Contents, Role, good_status
 from lastbyte.testbed.certificates.key_types import KEY_TYPES, KeyType, PrivateKey
+from lastbyte.testbed.certificates.model import draft
 
 Signed = TypeVar("Signed", x509.Certificate, ocsp.OCSPResponse)
 _LONGEST_SERIAL = 20
@@ -32,7 +31,7 @@ class Credentials:
     signature: str
     """The scheme that the leaf will sign the handshake with."""
     der_bytes: int
-    """Of the certificates that are sent."""
+    """The size of the certificates that are sent."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class _Signer:
         return self._at_usual_length(lambda: builder.sign(self.key, self.type.digest))
 
     def _at_usual_length(self, sign: Callable[[], Signed]) -> Signed:
-        """Every other ECDSA signature is a byte off, which would make sizes vary between runs."""
+        """ECDSA signatures vary by a byte or two, which would make sizes vary between runs."""
         while len((signed := sign()).signature) != self.type.signature_bytes:
             pass
         return signed
@@ -65,18 +64,24 @@ class Issuer:
         return self._issued(replace(chain, name=""), role, extra_bytes)
 
     def _issue(self, chain: Chain, role: Role, extra_bytes: int) -> Credentials:
-        sizes.check(chain, extra_bytes, role)
-        signers = [self._signer(name, depth) for depth, name in enumerate(chain.key_types)]
-        contents = Contents(chain, role, [signer.key.public_key() for signer in signers])
-        issuers = [
+        layout = sizes.layout(chain, role, extra_bytes)
+        signers = [self._signer(name, depth) for depth, name in enumerate(layout.chain.key_types)]
+        keys = [signer.key.public_key() for signer in signers]
+        contents = Contents(layout.chain, role, keys, layout.detail)
+        *intermediates, root = [
             signers[min(depth + 1, contents.root)].certificate(contents.builder(depth))
             for depth in range(1, contents.root + 1)
         ]
-        total = (chain.size_bytes or sizes.unpadded_bytes(chain, role)) + extra_bytes
-        leaf_bytes = total - _der_bytes(issuers[:-1])
+        others = intermediates + [self._extra(contents, n) for n in range(len(layout.chain.extras))]
+        leaf_bytes = layout.der_bytes - _der_bytes(others)
         leaf = signers[1].certificate(_leaf_of_size(contents, signers[1].type, leaf_bytes))
-        staple = signers[1].response(_good_status(leaf, issuers[0])) if chain.ocsp else None
-        return self._write([leaf, *issuers], signers[0], staple)
+        status = good_status(leaf, [*intermediates, root][0], contents.now)
+        staple = signers[1].response(status) if chain.ocsp else None
+        return self._write([leaf, *others, root], signers[0], staple)
+
+    def _extra(self, contents: Contents, number: int) -> x509.Certificate:
+        signer = self._signer("p256", -1 - number)
+        return signer.certificate(contents.extra(signer.key.public_key()))
 
     def _write(
         self, certificates: list[x509.Certificate], leaf: _Signer, staple: ocsp.OCSPResponse | None
@@ -107,27 +112,19 @@ def _der_bytes(certificates: list[x509.Certificate]) -> int:
 
 def _leaf_of_size(contents: Contents, signer: KeyType, target: int) -> x509.CertificateBuilder:
     """Padding alone misses some sizes: its extension has a smallest length, and a DER header grows
-    by a byte at 128 and 256. The serial number's length takes up what is left."""
+    by a byte at 128 and 256. A longer or shorter serial number makes up the difference."""
     padding: int | None = None
     for _ in range(4):
-        shortfall = target - sizes.signed_bytes(contents.builder(0, padding=padding), signer)
-        serial_bytes = SERIAL_BYTES + shortfall
+        shortfall = target - len(draft(contents.builder(0, padding=padding), signer))
+        serial_bytes = contents.serial_bytes + shortfall
         if 0 < serial_bytes <= _LONGEST_SERIAL:
             builder = contents.builder(0, serial_bytes=serial_bytes, padding=padding)
-            if sizes.signed_bytes(builder, signer) == target:
+            if len(draft(builder, signer)) == target:
                 return builder
-        padding = 0 if padding is None else max(0, padding + shortfall)
-    raise LastbyteError(f"DER has no such certificate of {target} bytes; try one byte more")
-
-
-def _good_status(leaf: x509.Certificate, issuer: x509.Certificate) -> ocsp.OCSPResponseBuilder:
-    start, end = validity()
-    good = ocsp.OCSPCertStatus.GOOD
-    # Verifiers look a response up by SHA-1 hashes (RFC 5019).
-    builder = ocsp.OCSPResponseBuilder().add_response(
-        leaf, issuer, SHA1(), good, start, end, revocation_time=None, revocation_reason=None
-    )
-    return builder.responder_id(ocsp.OCSPResponderEncoding.HASH, issuer)
+        # Aim a little short, since the shortest serial number can only grow.
+        padding = 0 if padding is None else max(0, padding + shortfall - 2)
+    # DER skips one total length where the header of the signed part grows.
+    return _leaf_of_size(contents, signer, target + 1)
 
 
 def _write_private(path: Path, content: bytes) -> Path:

@@ -1,39 +1,64 @@
 """How large a chain will be, and whether that is possible, without making its keys."""
 
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 
 from cryptography import x509
-from cryptography.hazmat import asn1
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from lastbyte.errors import UsageError
 from lastbyte.scenario import Chain
-from lastbyte.testbed.certificates.contents import Contents, Role
-from lastbyte.testbed.certificates.key_types import KEY_TYPES, KeyType
+from lastbyte.testbed.certificates import model
+from lastbyte.testbed.certificates.contents import Detail, Role
+from lastbyte.testbed.certificates.key_types import KEY_TYPES
 
 MAX_MESSAGE_BYTES = 64 * 1024
 """s2n's limit on a handshake message. It holds on both stacks, so that either can be chosen."""
 _MESSAGE_HEADER_BYTES = 4
 _ENTRY_HEADER_BYTES = 5
 _STAPLE_BYTES = 240
-"""At most this much of a stapled response, with its TLS extension, is not its signature."""
+"""The most that a stapled response and its TLS extension take, without the signature."""
+_CANNOT_COPY = (
+    *(ValueError, TypeError, KeyError),
+    *(x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType),
+)
 
 
-def check(chain: Chain, extra_bytes: int = 0, role: Role = "server") -> None:
+@dataclass(frozen=True)
+class Layout:
+    """What the issuer makes, so that a chain takes as many bytes as its model."""
+
+    chain: Chain
+    detail: Detail
+    der_bytes: int
+
+
+def layout(chain: Chain, role: Role = "server", extra_bytes: int = 0) -> Layout:
+    """Raises UsageError if the chain cannot be sent."""
+    total = der_bytes(chain, role) + extra_bytes
+    if total > largest_bytes(chain):
+        with_group = f" with the {extra_bytes} of the stand-in group" if extra_bytes else ""
+        raise UsageError(
+            f"this chain takes {total} bytes{with_group}, and only {largest_bytes(chain)} fit a"
+            " handshake message; use a smaller size or key, or fewer intermediates or SCTs"
+        )
+    if not (chain.like and chain.like.keeps_size):
+        return Layout(chain, Detail.FULL, total)
+    with suppress(*_CANNOT_COPY):
+        if _smallest(chain, role, Detail.COPY) <= total:
+            return Layout(chain, Detail.COPY, total)
+    return Layout(chain, Detail.BARE, max(total, _smallest(chain, role, Detail.BARE)))
+
+
+def der_bytes(chain: Chain, role: Role = "server") -> int:
+    """The size of the certificates, as `chain.size` counts it."""
     smallest = unpadded_bytes(chain, role)
     if chain.size_bytes is not None and chain.size_bytes < smallest:
         raise UsageError(
             f"this chain takes {smallest} bytes at least, so it cannot be padded to"
             f" {chain.size_bytes}; raise the size, or try `issuer_key: p256` or `intermediates: 0`"
         )
-    total = (chain.size_bytes or smallest) + extra_bytes
-    if total > largest_bytes(chain):
-        riding = f" with the {extra_bytes} of the stand-in group" if extra_bytes else ""
-        raise UsageError(
-            f"this chain takes {total} bytes{riding}, and only {largest_bytes(chain)} fit a"
-            " handshake message; use a smaller size or key, or fewer intermediates or SCTs"
-        )
+    return chain.size_bytes or smallest
 
 
 def approximate_bytes(chain: Chain) -> int:
@@ -48,33 +73,34 @@ def largest_bytes(chain: Chain) -> int:
 
 
 def unpadded_bytes(chain: Chain, role: Role = "server") -> int:
-    return _unpadded_bytes(replace(chain, name="", size_bytes=None, ocsp=False), role)
+    return _model_bytes(_shape(chain), role) + _missing_signature_bytes(chain)
+
+
+def _missing_signature_bytes(chain: Chain) -> int:
+    """A stand-in's leaf signs the handshake in fewer bytes than the real one. Padding adds them."""
+    if chain.like and chain.like.foreign_leaf and chain.keeps_leaf_key:
+        return chain.like.leaf_signature_bytes - KEY_TYPES[chain.key].signature_bytes
+    return 0
+
+
+def _shape(chain: Chain) -> Chain:
+    """Without what does not change the unpadded certificates, so that results can be shared."""
+    return replace(chain, name="", size_bytes=None, ocsp=False)
 
 
 @cache
-def _unpadded_bytes(chain: Chain, role: Role) -> int:
-    types = [KEY_TYPES[name] for name in chain.key_types]
-    contents = Contents(chain, role, [each.placeholder() for each in types])
+def _model_bytes(chain: Chain, role: Role) -> int:
     try:
-        return sum(
-            signed_bytes(contents.builder(depth), types[depth + 1])
-            for depth in range(contents.root)
-        )
+        return sum(map(len, model.certificates(chain, role)))
     except OverflowError:
         raise UsageError(f"{chain.scts} SCTs of this size do not fit one list; use fewer") from None
+    except _CANNOT_COPY as error:
+        raise UsageError(f"a certificate of `like` is damaged: {error}") from None
 
 
-def signed_bytes(builder: x509.CertificateBuilder, signer: KeyType) -> int:
-    """The length that a certificate will have once a key of that type has signed it."""
-    draft = builder.sign(Ed25519PrivateKey.generate(), None).tbs_certificate_bytes
-    header = 2 if draft[1] < 0x80 else 2 + draft[1] - 0x80
-    content = len(draft) - header + signer.algorithm_bytes - KEY_TYPES["ed25519"].algorithm_bytes
-    signature = _with_header(1 + signer.signature_bytes)
-    return _with_header(_with_header(content) + signer.algorithm_bytes + signature)
-
-
-def _with_header(length: int) -> int:
-    return len(asn1.encode_der(bytes(length)))
+@cache
+def _smallest(chain: Chain, role: Role, detail: Detail) -> int:
+    return sum(map(len, model.drafts(chain, role, detail)))
 
 
 def _staple_bytes(chain: Chain) -> int:

@@ -63,7 +63,7 @@ def issue_profiles(cells: Iterable[Cell], directory: Path, keys: Path = SCRATCH)
     issuer = Issuer(Path(tempfile.mkdtemp(dir=keys)))
     profiles: dict[object, Profile] = {}
     for cell in cells:
-        identity = _identity(cell)
+        identity = cell.profile_identity
         if identity not in profiles:
             profiles[identity] = Profile(
                 FIRST_PORT + len(profiles),
@@ -73,8 +73,3 @@ def issue_profiles(cells: Iterable[Cell], directory: Path, keys: Path = SCRATCH)
             )
         profiles[identity].cells.append(cell)
     return list(profiles.values())
-
-
-def _identity(cell: Cell) -> object:
-    handshake = (cell.group, cell.chain, cell.client_chain, cell.resumption, cell.first_share)
-    return (*handshake, cell.cipher, cell.record_size, cell.stack, cell.providers, cell.server)

@@ -7,8 +7,9 @@ from functools import cache
 from lastbyte import programs
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Cell, Scenario, ScenarioError
-from lastbyte.scenario.document import suggest
+from lastbyte.scenario.catalog import Catalog
 from lastbyte.scenario.keys import STACK
+from lastbyte.scenario.names import suggest
 from lastbyte.testbed import certificates
 
 _groups = cache(programs.groups)
@@ -19,10 +20,10 @@ def check(scenario: Scenario) -> None:
     for cell in scenario.cells:
         _check_groups(cell)
         with _blaming(cell, "chain.size", "chain", "chain.key", "chain.like"):
-            certificates.check(cell.chain, cell.group.server_bytes)
+            certificates.layout(cell.chain, "server", cell.group.server_bytes)
         if cell.client_chain:
             with _blaming(cell, "client_chain.size", "client_chain", "client_chain.key"):
-                certificates.check(cell.client_chain, role="client")
+                certificates.layout(cell.client_chain, "client")
 
 
 def stacks_with(group: str) -> list[str]:
@@ -44,10 +45,14 @@ def _check_groups(cell: Cell) -> None:
         known = _groups(cell.stack, cell.providers)
     for key, group in (("group", cell.group.base), ("first_share", cell.first_share)):
         if group and not _has(known, group):
-            other = "".join(f", but `stack: {stack}` has" for stack in stacks_with(group))
-            raise ScenarioError(
-                cell.locate(key), f"{cell.stack} has no group {group}{other}{suggest(group, known)}"
-            )
+            raise ScenarioError(cell.locate(key), _missing_group(group, cell.stack, known))
+
+
+def _missing_group(group: str, stack: str, known: list[str]) -> str:
+    if others := stacks_with(group):
+        return f"{stack} has no group {group}, but `stack: {others[0]}` has"
+    stand_ins = [entry.name for entry in Catalog().groups if entry.value.stand_in]
+    return f"{stack} has no group {group}{suggest(group, [*known, *stand_ins])}"
 
 
 def _has(groups: list[str], wanted: str) -> bool:

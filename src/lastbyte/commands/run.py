@@ -39,6 +39,7 @@ def run(
     """Sweep a scenario, and write its report."""
     from lastbyte.commands import preview, recording
     from lastbyte.scenario import load
+    from lastbyte.scenario.chains import template_summaries
     from lastbyte.testbed.ends import consent, support
     from lastbyte.testbed.sweep.plan import Plan
 
@@ -47,6 +48,8 @@ def run(
     )
     consent.require(loaded, allow_exec, starts_servers=not dry_run)
     support.check(loaded)
+    for line in template_summaries(loaded.cells):
+        typer.echo(line, err=True)
     if dry_run:
         preview.show(loaded, lanes)
     else:

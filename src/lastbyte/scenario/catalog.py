@@ -9,8 +9,9 @@ from typing import Any, Generic, TypeVar
 from lastbyte.scenario import keys
 from lastbyte.scenario.cell import Group
 from lastbyte.scenario.chains import ChainSpec
-from lastbyte.scenario.document import Node, ScenarioError, parse, read_text, suggest
-from lastbyte.scenario.values import STAND_IN_MARK, TEXT, fold, read_name, read_word
+from lastbyte.scenario.document import Node, ScenarioError, parse, read_bytes, read_text
+from lastbyte.scenario.names import fold, suggest, synonyms
+from lastbyte.scenario.values import STAND_IN_MARK, TEXT, read_line, read_name, read_word
 
 BUNDLED = Path(__file__).parent.parent / "scenarios"
 SECTIONS = ("groups", "chains", "networks")
@@ -47,15 +48,17 @@ class Section(Generic[Value]):
     def extend(self, node: Node) -> None:
         for text, item in node.mapping("a mapping of names to entries").items():
             name = read_name(replace(item, value=text))
-            if self.find(name):
+            if fold(name) in self._entries:
                 item.fail("the catalog already has this name; choose another")
             fields = dict(item.mapping("a mapping of keys"))
             about = str(TEXT.read(fields.pop("about"))) if "about" in fields else ""
             self.add(Entry(name, self._read(replace(item, value=fields), name), about))
 
     def find(self, name: str) -> Value | None:
-        entry = self._entries.get(fold(name))
-        return entry.value if entry else None
+        spellings = (fold(each) for each in (name, *synonyms(name)))
+        return next(
+            (self._entries[each].value for each in spellings if each in self._entries), None
+        )
 
     def named(self, node: Node) -> Value:
         name = read_name(node)
@@ -107,7 +110,7 @@ class Catalog:
         if known := self.groups.find(read_name(node)):
             return known
         # Only the stack knows whether it has this one. Remember its spelling.
-        name = read_word(node)
+        name = synonyms(read_word(node))[0]
         return self.groups.add(Entry(name, Group(name, name)))
 
     def _real_group(self, node: Node) -> Group:
@@ -141,13 +144,12 @@ class Catalog:
     def _template(self, node: Node) -> object:
         from lastbyte.scenario.template import read_template  # slow to import, and seldom needed
 
-        text = node.text("a PEM file's path")
+        path = read_line(node)
         try:
-            return read_template(self._path(node, text), text)
-        except ValueError as error:
-            node.fail(f"{text} {error}")
+            content = read_bytes(self._path(node, path))
         except ScenarioError as error:
             node.fail(str(error))
+        return read_template(content, path, node)
 
 
 def _network_entry(node: Node, name: str) -> Network:

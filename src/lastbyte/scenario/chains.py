@@ -1,24 +1,61 @@
-"""From the chain keys that were given to a whole, named chain."""
+"""A certificate chain: completes the keys that were given, names it, and reads it from a record."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from lastbyte.scenario.document import Node, ScenarioError, from_plain
 from lastbyte.scenario.keys import CHAIN_KEYS
-from lastbyte.scenario.values import STAND_IN_MARK, Column
+from lastbyte.scenario.values import FLAG, STAND_IN_MARK, Column, read_line
+
+if TYPE_CHECKING:
+    from lastbyte.scenario.cell import Cell
 
 
 @dataclass(frozen=True)
 class Template:
-    """The public certificates that a chain is modelled on."""
+    """The public certificates in the file that `like` names."""
 
     path: str
     certificates: tuple[str, ...]
-    """PEM, leaf first, without the root."""
+    """PEM, from the leaf up to the root but without it."""
+    extras: tuple[str, ...]
+    """The file's other certificates, which a server sends too: a root, a repeat, a second path."""
     key_types: tuple[str, ...]
-    """Of each certificate, and then of the root."""
+    """What each of `certificates`, and then the root, is issued with."""
     scts: int
+    der_bytes: int
+    leaf_signature_bytes: int
+    """What the leaf's own algorithm takes to sign a handshake."""
+    foreign_leaf: tuple[str, ...]
+    foreign_issuers: tuple[str, ...]
+    """The file's algorithms that lastbyte cannot issue."""
+    keeps_size: bool = True
+    """False in a run of format 1, which sent copies that were a little larger."""
+
+    @property
+    def count(self) -> int:
+        return len(self.certificates) + len(self.extras)
+
+    @property
+    def summary(self) -> str:
+        parts = [
+            f"a leaf with {_count(self.scts, 'SCT')}",
+            _count(len(self.certificates) - 1, "intermediate"),
+            *(
+                [f"{len(self.extras)} extra (such as a root or a repeat), sent too"]
+                if self.extras
+                else []
+            ),
+        ]
+        foreign = " and ".join(dict.fromkeys(self.foreign_leaf + self.foreign_issuers))
+        issued = f"keys from leaf to root: {', '.join(self.key_types)}"
+        keys = f"a stand-in of the same size replaces {foreign}" if foreign else issued
+        return (
+            f"Read {self.path}: {self.der_bytes:,} bytes in {_count(self.count, 'certificate')}:"
+            f" {', '.join(parts)}; {keys}."
+        )
 
 
 @dataclass(frozen=True)
@@ -27,15 +64,30 @@ class Chain:
     issuer_key: str | None = None
     """None: those of `like`, or else as `key`."""
     intermediates: int = 1
+    """All that are sent after the leaf, with the extras of `like`."""
     size_bytes: int | None = None
     scts: int = 0
     ocsp: bool = False
     like: Template | None = None
     name: str = ""
+    keeps_leaf_key: bool = False
+    """True if `key` was not given, and so comes from `like`."""
 
     @property
     def stand_in(self) -> bool:
-        return self.size_bytes is not None
+        return self.size_bytes is not None or self.has_foreign_algorithm
+
+    @property
+    def has_foreign_algorithm(self) -> bool:
+        leaf = self.like and self.keeps_leaf_key and self.like.foreign_leaf
+        return bool(leaf or (self.like and not self.issuer_key and self.like.foreign_issuers))
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """Those that are sent. A lower `intermediates` leaves them out first."""
+        if not self.like:
+            return ()
+        return self.like.extras[: max(0, self.intermediates + 1 - len(self.like.certificates))]
 
     @property
     def key_types(self) -> tuple[str, ...]:
@@ -43,7 +95,8 @@ class Chain:
         issuers: tuple[str, ...] = (self.issuer_key or self.key,)
         if self.like and not self.issuer_key:
             issuers = self.like.key_types[1:]
-        return (self.key, *(issuers + issuers[-1:] * self.intermediates)[: self.intermediates + 1])
+        count = self.intermediates - len(self.extras) + 1
+        return (self.key, *(issuers + issuers[-1:] * count)[:count])
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -53,11 +106,49 @@ class Chain:
         }
 
 
-def chain_from_record(record: dict[str, Any]) -> Chain:
-    if like := record["like"]:
-        certificates, key_types = tuple(like["certificates"]), tuple(like["key_types"])
-        like = Template(like["path"], certificates, key_types, like["scts"])
-    return Chain(**record | {"like": like})
+def template_summaries(cells: Iterable["Cell"]) -> list[str]:
+    """A line for each file that `like` names."""
+    chains = (chain for cell in cells for chain in (cell.chain, cell.client_chain) if chain)
+    return [each.summary for each in dict.fromkeys(chain.like for chain in chains) if each]
+
+
+def chain_from_record(record: Any) -> Chain:
+    """Checks each value as a scenario's is checked, since `run.json` may come from a stranger."""
+    try:
+        values = {
+            key.column: key.read(_recorded(record, key.column))
+            for key in CHAIN_KEYS.values()
+            if key.name != "like" and not (key.follows and record[key.column] is None)
+        }
+        return Chain(
+            **values,
+            like=_template_from_record(record["like"]) if record["like"] else None,
+            name=read_line(_recorded(record, "name")),
+            keeps_leaf_key=_recorded_flag(record, "keeps_leaf_key"),
+        )
+    except (KeyError, TypeError) as error:
+        raise ScenarioError("run.json: chains", f"a chain is damaged ({error})") from None
+
+
+def _template_from_record(record: Any) -> Template:
+    """Reads the certificates again, rather than trust what the record says about them."""
+    from lastbyte.scenario.template import read_template  # slow to import, and seldom needed
+
+    path = _recorded(record, "path")
+    text = "".join([*record["certificates"], *record.get("extras", ())])
+    template = read_template(text.encode(errors="replace"), read_line(path), path)
+    if _recorded_flag(record, "keeps_size"):
+        return template
+    return replace(template, keeps_size=False, foreign_leaf=(), foreign_issuers=())
+
+
+def _recorded(record: Any, name: str) -> Node:
+    return replace(from_plain(record[name]), line="run.json: chains", key=name)
+
+
+def _recorded_flag(record: Any, name: str) -> bool:
+    """Format 1 had none of these flags."""
+    return name in record and bool(FLAG.read(_recorded(record, name)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +167,7 @@ class ChainSpec:
         return self._built[which]
 
     def name(self, changes: Mapping[str, Any]) -> str:
-        """Changes have their own columns, so the name only drops what they make untrue."""
+        """A key such as `chain.size` has its own column, so the name leaves its value out."""
         kept = {key: value for key, value in self.given.items() if key not in changes}
         if self.is_renamed_by(changes):
             kept |= {key: changes[key] for key in ("key", "like") if key in changes}
@@ -95,7 +186,7 @@ def _complete(given: dict[str, Any], name: str) -> Chain | None:
         values |= {
             "key": like.key_types[0],
             "issuer_key": given.get("key"),
-            "intermediates": len(like.certificates) - 1,
+            "intermediates": like.count - 1,
             "scts": like.scts,
         }
     values |= given
@@ -103,7 +194,11 @@ def _complete(given: dict[str, Any], name: str) -> Chain | None:
         return None
     if not like:
         values["issuer_key"] = values["issuer_key"] or values["key"]
-    return Chain(name=name, **{CHAIN_KEYS[key].column: value for key, value in values.items()})
+    fields = {CHAIN_KEYS[key].column: value for key, value in values.items()}
+    chain = Chain(**fields, name=name, keeps_leaf_key="key" not in given)
+    if chain.has_foreign_algorithm:
+        return replace(chain, name=name.removesuffix(STAND_IN_MARK) + STAND_IN_MARK)
+    return chain
 
 
 def _describe(given: Mapping[str, Any]) -> str:

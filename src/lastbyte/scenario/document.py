@@ -7,13 +7,13 @@ each key reads its own text.
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
 
 from lastbyte.errors import UsageError
+from lastbyte.scenario.names import suggest as suggest
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_VALUES = 50_000
@@ -86,14 +86,6 @@ def from_plain(value: object) -> Node:
     if isinstance(value, list):
         return Node([from_plain(item) for item in value])
     return Node(str(value))
-
-
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """The end of a message about an unknown word: the nearest choice, then all of them."""
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    nearest = get_close_matches(word.lower(), by_lower_case, n=1)
-    guess = f"; did you mean {by_lower_case[nearest[0]]}?" if nearest else "."
-    return f"{guess} Accepted: {', '.join(by_lower_case.values()) or 'none'}"
 
 
 def read_bytes(path: Path) -> bytes:

@@ -20,6 +20,7 @@ from lastbyte.scenario.values import (
     TIME,
     Choice,
     Free,
+    read_line,
 )
 
 KEY_TYPE = Choice(
@@ -65,14 +66,14 @@ CHAIN_KEYS = by_name(
     Key("issuer_key", "issuer key", KEY_TYPE,
         "the keys of the intermediates and the root", follows=_LEAF_KEY),
     Key("intermediates", "intermediates", COUNT.between("0", "32"),
-        "how many are sent; the root never is", "1"),
+        "how many certificates are sent after the leaf", "1"),
     Key("size", "stand-in size", SIZE.between("1", "1MB"),
         "pads the certificates sent to exactly this many DER bytes"),
     Key("scts", "SCTs", COUNT.between("0", "16"),
         "SCTs in the leaf, each with a signature of the issuer's size", "0"),
     Key("ocsp", "OCSP", FLAG, "staples a response that the leaf's issuer signed", "false"),
-    Key("like", "like", Free("a path", lambda node: node.text("a PEM file's path")),
-        "a PEM chain to reissue with fresh keys"),
+    Key("like", "like", Free("a path", read_line),
+        "a site's chain, as PEM, DER or PKCS#7, to send with fresh keys"),
 )
 
 STAND_IN_KEYS = by_name(

@@ -1,95 +1,83 @@
-"""Reads a user's own chain, for `like`. Only its certificates are looked at, never a key."""
+"""Reads the chain that `like` names: which certificate is the leaf, and what keys it has."""
 
-from pathlib import Path
+import ssl
+from collections.abc import Sequence
 
-from cryptography import x509
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
-from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography.x509.oid import ExtensionOID
 
+from lastbyte.scenario import algorithms, der
+from lastbyte.scenario.certificate_file import certificates_in
 from lastbyte.scenario.chains import Template
-from lastbyte.scenario.document import read_bytes
-from lastbyte.scenario.keys import KEY_TYPE
+from lastbyte.scenario.document import Node
 
-# These name the key as well as the signature, in a certificate.
-_KEY_TYPE_BY_OID = {
-    "1.3.101.112": "ed25519",
-    "2.16.840.1.101.3.4.3.17": "mldsa44",
-    "2.16.840.1.101.3.4.3.18": "mldsa65",
-    "2.16.840.1.101.3.4.3.19": "mldsa87",
-}
-_LONGEST_SIGNATURE = {"p256": 72, "p384": 104, "p521": 139}
+MAX_CERTIFICATES = 33
+_TRUE = b"\x01\x01\xff"
 
 
-def read_template(path: Path, shown: str) -> Template:
-    """Raises ValueError, with the cause, if the file does not hold one chain."""
+def read_template(content: bytes, path: str, node: Node) -> Template:
+    """`node` is blamed if the content is not a chain."""
     try:
-        certificates = list(dict.fromkeys(x509.load_pem_x509_certificates(read_bytes(path))))
-        scts = {certificate: _count_scts(certificate) for certificate in certificates}
-        sent = _in_order(certificates)
-        key_types = (*map(_key_type, sent), _signer_key_type(sent[-1]))
-    except _Unusable:
-        raise
-    except (
-        ValueError,
-        UnsupportedAlgorithm,
-        x509.InvalidVersion,
-        x509.DuplicateExtension,
-        x509.UnsupportedGeneralNameType,
-    ) as error:
-        raise ValueError("holds no PEM certificate, or one that cannot be read") from error
-    texts = tuple(certificate.public_bytes(Encoding.PEM).decode() for certificate in sent)
-    return Template(shown, texts, key_types, scts[sent[0]])
+        certificates = [der.Fields.of(each) for each in certificates_in(content)]
+        if len(certificates) > MAX_CERTIFICATES:
+            node.fail(
+                f"{path} holds {len(certificates)} certificates, and a chain at most"
+                f" {MAX_CERTIFICATES}; name the file that your server sends"
+            )
+        return _template(path, *_path_and_extras(certificates))
+    except ValueError:
+        node.fail(
+            f"{path} holds no certificate, or one that is cut short or damaged; expected PEM, DER"
+            " or PKCS#7 (`openssl pkcs12 -nokeys -in FILE` converts a .pfx or .p12)"
+        )
 
 
-class _Unusable(ValueError):
-    """The certificates can be read, but are no chain that could be reissued."""
-
-
-def _in_order(certificates: list[x509.Certificate]) -> list[x509.Certificate]:
-    """From the leaf upwards, without the root."""
-    issued = [each for each in certificates if each.subject != each.issuer] or certificates
-    issuers = {each.issuer for each in issued if each.subject != each.issuer}
-    chain = [each for each in issued if each.subject not in issuers][:1]
-    rest = [each for each in issued if each not in chain]
-    while chain and (above := [each for each in rest if each.subject == chain[-1].issuer]):
-        chain.append(above[0])
-        rest.remove(above[0])
-    if rest:
-        stray = rest[0].subject.rfc4514_string()
-        raise _Unusable(f"holds more than one chain: {stray} is not part of the first")
-    return chain
-
-
-def _key_type(certificate: x509.Certificate) -> str:
-    algorithm = certificate.public_key_algorithm_oid.dotted_string
-    key = certificate.public_key()
-    if isinstance(key, rsa.RSAPublicKey):
-        return _supported(f"rsa{key.key_size}")
-    if isinstance(key, ec.EllipticCurvePublicKey):
-        return _supported(f"p{key.key_size}")
-    return _supported(_KEY_TYPE_BY_OID.get(algorithm, algorithm))
-
-
-def _signer_key_type(certificate: x509.Certificate) -> str:
-    """The root is seldom in the file, but its signature gives its key away."""
-    algorithm = certificate.signature_algorithm_oid.dotted_string
-    size = len(certificate.signature)
-    if isinstance(certificate.signature_algorithm_parameters, ec.ECDSA):
-        curves = [curve for curve, longest in _LONGEST_SIGNATURE.items() if size <= longest]
-        return _supported(curves[0] if curves else algorithm)
-    return _supported(_KEY_TYPE_BY_OID.get(algorithm, f"rsa{size * 8}"))
-
-
-def _supported(key_type: str) -> str:
-    if key_type not in KEY_TYPE.choices:
-        raise _Unusable(f"has a key of type {key_type}; each must be {KEY_TYPE.accepts}")
-    return key_type
-
-
-def _count_scts(certificate: x509.Certificate) -> int:
-    return sum(
-        len(extension.value)
-        for extension in certificate.extensions
-        if isinstance(extension.value, x509.PrecertificateSignedCertificateTimestamps)
+def _template(path: str, chain: list[der.Fields], extras: list[der.Fields]) -> Template:
+    keys = [algorithms.of_key(each, chain + extras) for each in chain]
+    signatures = [algorithms.of_signature(each) for each in chain]
+    return Template(
+        path,
+        certificates=_as_pem(chain),
+        extras=_as_pem(extras),
+        key_types=tuple(each.key_type for each in (*keys, signatures[-1])),
+        scts=_count_scts(chain[0]),
+        der_bytes=sum(len(each.encode()) for each in chain + extras),
+        leaf_signature_bytes=keys[0].signature_bytes,
+        foreign_leaf=_foreign(keys[:1]),
+        foreign_issuers=_foreign(keys[1:] + signatures),
     )
+
+
+def _path_and_extras(certificates: list[der.Fields]) -> tuple[list[der.Fields], list[der.Fields]]:
+    """The certificates from the leaf up to the root but without it, and all the others."""
+    path = [min(certificates, key=lambda each: _signs_of_a_ca(each, certificates))]
+    extras = list(certificates)
+    extras.remove(path[0])
+    while above := [each for each in extras if path[-1].issuer == each.subject != each.issuer]:
+        path.append(above[0])
+        extras.remove(above[0])
+    return path, extras
+
+
+def _signs_of_a_ca(certificate: der.Fields, others: list[der.Fields]) -> int:
+    """Neither sign is enough: an old root has no constraints, and a leaf may have its CA's name."""
+    named_as_issuer = any(
+        each.issuer == certificate.subject for each in others if each != certificate
+    )
+    return named_as_issuer + (_TRUE in certificate.extension(ExtensionOID.BASIC_CONSTRAINTS))
+
+
+def _as_pem(certificates: list[der.Fields]) -> tuple[str, ...]:
+    return tuple(ssl.DER_cert_to_PEM_cert(each.encode()) for each in certificates)
+
+
+def _foreign(found: Sequence[algorithms.Algorithm]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each.name for each in found if each.name != each.key_type))
+
+
+def _count_scts(leaf: der.Fields) -> int:
+    """The list, and each SCT in it, begins with a length of two bytes (RFC 6962, section 3.3)."""
+    extension = leaf.extension(ExtensionOID.PRECERT_SIGNED_CERTIFICATE_TIMESTAMPS)
+    rest, count = der.content(extension)[2:] if extension else b"", 0
+    while rest:
+        rest, count = rest[2 + int.from_bytes(rest[:2]) :], count + 1
+    return count

@@ -8,7 +8,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Protocol
 
-from lastbyte.scenario.document import Node, suggest
+from lastbyte.scenario.document import Node
+from lastbyte.scenario.names import fold as fold
+from lastbyte.scenario.names import suggest, synonyms
 
 Column = str | int | float | bool | None
 STAND_IN_MARK = " (stand-in)"
@@ -25,11 +27,6 @@ class Kind(Protocol):
     def accepts(self) -> str: ...
 
     def read(self, node: Node) -> object: ...
-
-
-def fold(name: str) -> str:
-    """What is left of a name without its spelling: ML-DSA-44 and mldsa44 fold alike."""
-    return re.sub(r"[-_\s]", "", name).lower()
 
 
 def is_none(node: Node) -> bool:
@@ -148,7 +145,8 @@ class Choice:
         return "one of " + ", ".join(self.choices)
 
     def find(self, text: str) -> str | None:
-        return next((choice for choice in self.choices if fold(choice) == fold(text)), None)
+        names = {fold(name) for name in synonyms(text)}
+        return next((choice for choice in self.choices if fold(choice) in names), None)
 
     def read(self, node: Node) -> str:
         text = node.text(self.accepts)
@@ -164,6 +162,11 @@ class Free:
 
     def read(self, node: Node) -> object:
         return self.reader(node)
+
+
+def read_line(node: Node) -> str:
+    text = node.text("text")
+    return text if text.isprintable() else node.fail("must be one line of printable characters")
 
 
 def read_name(node: Node) -> str:

@@ -1,0 +1,84 @@
+"""The model of a chain: the certificates that a real server would send, byte for byte.
+
+A model is only measured and compressed. Its new keys and signatures are noise of the right length.
+"""
+
+import ssl
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from cryptography import x509
+from cryptography.hazmat import asn1
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from lastbyte.scenario import Chain, der
+from lastbyte.testbed.certificates.contents import SCT_LIST, Contents, Detail, Role, sct_list
+from lastbyte.testbed.certificates.key_types import KEY_TYPES, KeyType, noise
+
+NOW = datetime(2026, 3, 14, 15, 9, 26, tzinfo=UTC)
+"""Fixed, so that a chain compresses to the same length in every run."""
+DRAFT_KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
+
+
+def certificates(chain: Chain, role: Role) -> list[bytes]:
+    """As DER, leaf first, without the padding of `size`."""
+    if not (chain.like and chain.like.keeps_size):
+        return drafts(chain, role, Detail.FULL)
+    path = [_fields(text) for text in chain.like.certificates[: len(chain.key_types) - 1]]
+    # `intermediates` may ask for more than the file has.
+    added = drafts(Chain(chain.key_types[-1], None, len(chain.key_types) - 2), role, Detail.FULL)
+    changed = [_changed(each, chain, path[0]).encode() for each in path]
+    extras = [_changed(_fields(text), chain, path[0]).encode() for text in chain.extras]
+    return changed + added[len(path) :] + extras
+
+
+def drafts(chain: Chain, role: Role, detail: Detail) -> list[bytes]:
+    """Certificates of the sizes that the issuer makes before it pads the leaf."""
+    types = [KEY_TYPES[name] for name in chain.key_types]
+    keys = [each.placeholder(depth) for depth, each in enumerate(types)]
+    contents = Contents(chain, role, keys, detail, NOW)
+    path = [draft(contents.builder(depth), types[depth + 1]) for depth in range(contents.root)]
+    p256 = KEY_TYPES["p256"]
+    return path + [draft(contents.extra(p256.placeholder(0)), p256) for _ in chain.extras]
+
+
+def draft(builder: x509.CertificateBuilder, signer: KeyType) -> bytes:
+    certificate = builder.sign(DRAFT_KEY, None).public_bytes(Encoding.DER)
+    return _signed(der.Fields.of(certificate), signer).encode()
+
+
+def _fields(pem: str) -> der.Fields:
+    return der.Fields.of(ssl.PEM_cert_to_DER_cert(pem))
+
+
+def _changed(certificate: der.Fields, chain: Chain, leaf: der.Fields) -> der.Fields:
+    """A certificate of `like`, after the keys given beside `like` have been applied."""
+    assert chain.like
+    is_leaf = certificate == leaf
+    leaf_key = None if chain.keeps_leaf_key else chain.key
+    if key_type := leaf_key if is_leaf else chain.issuer_key:
+        certificate = _with_key(certificate, KEY_TYPES[key_type])
+    if is_leaf and (chain.issuer_key or chain.scts != chain.like.scts):
+        certificate = _with_scts(certificate, chain)
+    return _signed(certificate, KEY_TYPES[chain.issuer_key]) if chain.issuer_key else certificate
+
+
+def _with_key(certificate: der.Fields, key_type: KeyType) -> der.Fields:
+    """The old key seeds the new, so that a key that the file repeats is still repeated."""
+    key = key_type.placeholder(certificate.public_key)
+    encoded = key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    return replace(certificate, public_key=encoded)
+
+
+def _signed(certificate: der.Fields, signer: KeyType) -> der.Fields:
+    signature = noise(certificate.signature, signer.signature_bytes)
+    return replace(certificate, algorithm=bytes.fromhex(signer.algorithm), signature=signature)
+
+
+def _with_scts(leaf: der.Fields, chain: Chain) -> der.Fields:
+    extensions = [each for each in leaf.extensions if der.first_oid(each) != SCT_LIST]
+    if chain.scts:
+        parts = asn1.encode_der(SCT_LIST), asn1.encode_der(sct_list(chain, NOW).value)
+        extensions.append(der.element(der.SEQUENCE, *parts))
+    return replace(leaf, extensions=tuple(extensions))
