@@ -15,8 +15,10 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
+from rich.cells import cell_len
 
 from lastbyte import runfolder
+from lastbyte.analysis.figures import fonts
 
 INK, FAINT_INK, BASELINE_COLOUR = "#1b1f24", "#57606a", "#555555"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -57,7 +59,8 @@ def styled() -> Iterator[None]:
 
 
 def wrapped(text: str, inches: float, most_lines: int = 3) -> str:
-    width = int(inches * _CHARACTERS_PER_INCH)
+    # A Japanese character is as wide as two Latin ones.
+    width = int(inches * _CHARACTERS_PER_INCH * (len(text) + 1) / (cell_len(text) + 1))
     unbroken = re.sub(r"(?<=\d) (?=(ms|[KM]i?B|[kMG]bit)\b)", "\N{NO-BREAK SPACE}", text)
     return textwrap.fill(
         unbroken, width, max_lines=most_lines, placeholder="…", break_on_hyphens=False
@@ -93,9 +96,11 @@ class Frame:
     ) -> Figure:
         """Add the text around the panels, growing the figure by the room that it takes."""
         title, subtitle = wrapped(title, self.width * 0.72, 2), wrapped(subtitle, self.width * 0.95)
-        note = wrapped(" ".join(notes), self.width * 1.12, 6)
         names = [wrapped(name, self.width * 0.8, 1) for _, name in legend]
-        entry_inches = max(map(len, names), default=0) / _CHARACTERS_PER_INCH + 0.65
+        notes = list(notes)
+        families, missing = fonts.choose(self.figure, [title, subtitle, *names, *notes])
+        note = wrapped(" ".join([*missing, *notes]), self.width * 1.12, 7)
+        entry_inches = max(map(cell_len, names), default=0) / _CHARACTERS_PER_INCH + 0.65
         legend_columns = max(1, int(self.width / entry_inches))
         title_room, note_room = 0.14 + 1.25 * _inches(title), 0.06 + 0.85 * _inches(note)
         top = title_room + _inches(subtitle)
@@ -115,6 +120,7 @@ class Frame:
             }
             handles = [handle for handle, _ in legend]
             figure.legend(handles, names, ncols=legend_columns, borderaxespad=0, **place)
+        fonts.apply(figure, families)
         figure.tight_layout(pad=0.9, rect=(0, bottom / height, 1, 1 - top / height))
         figure.set_layout_engine(None)
         return figure
