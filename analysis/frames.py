@@ -1,11 +1,11 @@
 """A run as pandas frames, for notebooks."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from lastbyte.analysis.report import summary
+from lastbyte.analysis.report import changes, spreadsheet, summary
 from lastbyte.analysis.run import Run
 
 
@@ -16,9 +16,11 @@ class Frames(NamedTuple):
 
 def load(path: Path) -> Frames:
     run = Run(path)
-    cells = pd.DataFrame([dict(cell.columns) for cell in run.cells])
-    rows: list[list[Any]] = [
-        [cell.columns["cell"], *row] for cell in run.cells for row in summary.rows(cell)
-    ]
-    statistics = pd.DataFrame(rows, columns=["cell", *summary.COLUMNS])
-    return Frames(cells.merge(run.samples, on="cell"), cells.merge(statistics, on="cell"))
+    samples = spreadsheet.joined(run, run.cells, run.samples.set_index("cell"))
+    return Frames(samples, spreadsheet.joined(run, run.cells, summary.frame(run)))
+
+
+def load_changes(path: Path) -> pd.DataFrame:
+    run = Run(path)
+    compared = changes.results(run)
+    return spreadsheet.joined(run, compared, changes.frame(compared))

@@ -25,7 +25,7 @@ def load(folder, text, **options):
 
 
 def labels_of(run):
-    return Labels(run.scenario["columns"], run.cells, run.view)
+    return Labels(run)
 
 
 def record_of(scenario):
@@ -93,6 +93,8 @@ def simulate(path, scenario, *, seed=0, slower=1, change=None, **record):
             for cell in (cell["columns"] for cell in record["scenario"]["cells"]):
                 measured = connection(cell, draw, scenario.timeout_ms, slower)
                 measured |= {"sample": sample} | (change(cell, sample) if change else {})
+                if measured.get("ttlb_ms") is None and measured["status"] == "ok":
+                    measured["status"] = "timeout"
                 writer.append(cell["cell"], measured)
     return path
 

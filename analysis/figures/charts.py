@@ -8,10 +8,12 @@ import numpy as np
 
 from lastbyte.analysis.figures import style
 from lastbyte.analysis.findings.claims import Judgement
-from lastbyte.analysis.run import Result, Run, grouped
-from lastbyte.analysis.statistics.percentiles import Estimate, Values
+from lastbyte.analysis.results import Result, grouped
+from lastbyte.analysis.run import Run
+from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import PERCENTILE, STAND_IN, Labels, splitting
+from lastbyte.paired import Values
 
 MOST_PANELS = 12
 _MOST_SERIES = {"lines": 12, "bars": 12, "cdf": 12, "heatmap": 60}
@@ -89,7 +91,7 @@ class _Builder:
         named = {*self.x, *self.figure["series"]} - {PERCENTILE} <= result.columns.keys()
         wanted = not self.is_increase or result.compared or (result.baseline and on_an_axis)
         needed = [result, result.baseline or result] if self.is_increase else [result]
-        measured = all(one.distribution(self.figure["metric"]).effective_size for one in needed)
+        measured = all(one.counts(self.figure["metric"]).effective for one in needed)
         return bool(named and wanted and measured)
 
     def _published(self, judgements: Sequence[Judgement]) -> Iterator[tuple[_Point, float]]:
@@ -151,10 +153,9 @@ class _Builder:
     def _add(self, panel: Panel, point: _Point, series: int, step: int) -> None:
         result, metric = point.result, self.figure["metric"]
         if self.kind == "cdf":
-            distribution = result.distribution(metric)
-            reached = len(distribution.values) - distribution.failed
-            kept = _spread(reached, _CURVE_POINTS)
-            panel.curves[series] = distribution.values[kept], distribution.shares[kept]
+            times, shares = result.curve(metric)
+            kept = _spread(len(times), _CURVE_POINTS)
+            panel.curves[series] = times[kept], shares[kept]
             for at, value in self.published.items():
                 if at.result is result:
                     panel.published.setdefault((value, at.percentile / 100), []).append(series)

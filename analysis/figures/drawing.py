@@ -14,11 +14,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from rich.cells import cell_len
 
 from lastbyte.analysis.figures import style
 from lastbyte.analysis.figures.charts import Chart, Look, Panel
-from lastbyte.analysis.statistics.percentiles import Estimate, Values
+from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
+from lastbyte.paired import Values
 
 _PUBLISHED: dict[str, Any] = {"marker": "D", "mfc": "none", "ls": "", "zorder": 5}
 _PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:z,.8g}".replace("-", "−"))
@@ -143,7 +145,7 @@ def _label_steps(axes: Axes, chart: Chart, places: Values, inches: float) -> Non
     """Numbers are thinned out to fit. Names are all kept, and slanted."""
     names = [style.wrapped(name, 2.4, 1) for _, name in chart.steps]
     room = inches * _DIGITS_PER_INCH / len(names)
-    stride = math.ceil((max(map(len, names)) + 1) / room)
+    stride = math.ceil((max(map(cell_len, names)) + 1) / room)
     if stride > 1 and (len(names) <= 6 or any(isinstance(v, str) for v, _ in chart.steps)):
         axes.set_xticks(places, names, rotation=40, ha="right", rotation_mode="anchor")
     else:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from lastbyte import selection
-from lastbyte.analysis.run import Result, Run
-from lastbyte.analysis.statistics import percentiles
-from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.results import Result
+from lastbyte.analysis.run import Run
+from lastbyte.analysis.statistics import estimates
+from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
 
 
@@ -92,7 +93,7 @@ def _quantity(run: Run, claim: Mapping[str, Any], result: Result, percentile: fl
     other = _counterpart(run, claim, result, reference["where"]) if reference["where"] else result
     if other is None:
         return Estimate()
-    combine = percentiles.ratio if "over" in claim else percentiles.difference
+    combine = estimates.ratio if "over" in claim else estimates.difference
     percentile = reference.get("percentile", percentile)
     return combine(own, other.estimate(claim["metric"], percentile, claim["measure"]))
 

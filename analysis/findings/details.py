@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from lastbyte.analysis.findings import round_trips
 from lastbyte.analysis.findings.claims import Judgement
-from lastbyte.analysis.report import summary
-from lastbyte.analysis.run import Result, Run, grouped
+from lastbyte.analysis.results import Result, grouped
+from lastbyte.analysis.run import Run
 from lastbyte.analysis.statistics import percentiles
-from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import SIZE, Labels
 from lastbyte.analysis.text.wording import counted, listed
@@ -212,10 +212,10 @@ def _extremes(labels: Labels, cells: Sequence[Result]) -> Iterator[tuple[str, st
 
 
 def _failures(labels: Labels, cells: Sequence[Result]) -> Iterator[tuple[str, str]]:
-    failed = Counter({cell: cell.distribution("ttlb").failed for cell in cells})
+    failed = Counter({cell: cell.counts().failed for cell in cells})
     if not failed.total():
         return
-    sizes = {cell: len(cell.distribution("ttlb").values) for cell in cells}
+    sizes = {cell: cell.counts().samples for cell in cells}
     worst = max(cells, key=lambda cell: failed[cell] / sizes[cell])
     said = (
         f"{failed.total():,} of {counted(sum(sizes.values()), 'connection')} failed, in"
@@ -234,7 +234,7 @@ def _unsettled(cells: Sequence[Result], compared: Sequence[Result]) -> Iterator[
             yield name, f"too few samples for an interval in {lacking}. It takes {needed}."
         changes = {cell: _increase(cell, percentile) for cell in compared}
         needs = sorted(
-            summary.samples_needed(cell, "ttlb", percentile, change) or math.inf
+            min(math.inf, cell.samples_needed("ttlb", percentile))
             for cell, change in changes.items()
             if change.supported and not change.significant
         )

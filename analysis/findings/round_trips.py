@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lastbyte.analysis.run import Result
+from lastbyte.analysis.results import Result
 from lastbyte.analysis.text import wording
 
 _IP_AND_TCP_HEADERS = 52
@@ -33,7 +33,7 @@ class Step(NamedTuple):
 def _has_plain_link(result: Result) -> bool:
     """Loss and jitter blur round trips."""
     rtt, loss, jitter = result.values_of(("rtt_ms", "loss_pct", "jitter_ms"))
-    return bool(rtt >= _SHORTEST_RTT_MS and not loss and not jitter)
+    return bool(rtt and rtt >= _SHORTEST_RTT_MS and not loss and not jitter)
 
 
 def slower_share(result: Result) -> float:
@@ -41,7 +41,7 @@ def slower_share(result: Result) -> float:
     fast, slow = (result.estimate("ttlb", percentile).value for percentile in (10, 90))
     if not (_has_plain_link(result) and math.isfinite(slow)):
         return 0
-    past_middle = result.distribution("ttlb").values - (fast + slow) / 2
+    past_middle = result.measured("ttlb_ms") - (fast + slow) / 2
     has_gap = np.mean(abs(past_middle) < (slow - fast) / 4) < _RARE
     is_split = has_gap and _whole_trips(result, slow - fast, [0]) == 1
     return float(np.mean(past_middle > 0)) if is_split else 0

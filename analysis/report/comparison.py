@@ -1,21 +1,21 @@
-"""Two runs side by side, on the cells that they share, from their summaries."""
+"""Two runs side by side, on the cells that they share."""
 
-import csv
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from lastbyte import runfolder, selection
+from lastbyte import selection
 from lastbyte.analysis.report import provenance
-from lastbyte.analysis.report.summary import COLUMNS, SUMMARY
 from lastbyte.analysis.report.terminal import plain_console
-from lastbyte.analysis.run import Result, grouped
-from lastbyte.analysis.statistics import percentiles
-from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.results import Result, grouped
+from lastbyte.analysis.run import Run
+from lastbyte.analysis.statistics import estimates
+from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import Labels
 from lastbyte.errors import UsageError
@@ -25,41 +25,11 @@ SMALLEST_REGRESSION_MS = 0.5
 _MOST_ROWS = 120
 
 
-class Side:
-    """One run's cells, each with its time to last byte at the percentiles that are compared."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.record = runfolder.read_record(path)
-        self.cells = [
-            Result(c["columns"], c["derived"], []) for c in self.record["scenario"]["cells"]
-        ]
-        self.times: dict[tuple[int, int], Estimate] = {}
-        self.conditions: dict[int, dict[str, str]] = {}
-        try:
-            with (path / SUMMARY).open(newline="", encoding="utf-8") as lines:
-                for row in csv.DictReader(lines):
-                    self._take(row)
-        except FileNotFoundError:
-            raise UsageError(f"{path} has no {SUMMARY}: lastbyte report writes it") from None
-        except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
-            raise UsageError(f"cannot read {path / SUMMARY}: {error}") from None
-
-    def _take(self, row: Mapping[str, str]) -> None:
-        if row["metric"] == "ttlb" and int(row["n"]):
-            number = int(row["cell"])
-            bounds = (float(row[name] or "nan") for name in ("value_ms", "low_ms", "high_ms"))
-            self.times[number, int(row["percentile"])] = Estimate(*bounds)
-            self.conditions[number] = {name: row[name] for name in row if name not in COLUMNS}
-
-    def by_conditions(self, aside: Collection[str]) -> dict[Any, Result]:
-        measured = [cell for cell in self.cells if cell.columns["cell"] in self.conditions]
-        alike = grouped(
-            measured, lambda c: selection.conditions(self.conditions[c.columns["cell"]], aside)
-        )
-        if any(len(cells) > 1 for cells in alike.values()):
-            raise UsageError(f"{self.path} has cells that differ only in what --ignore names")
-        return {conditions: cells[0] for conditions, cells in alike.items()}
+def _by_conditions(run: Run, aside: Collection[str]) -> dict[Any, Result]:
+    alike = grouped(run.results({}, {}), lambda cell: selection.conditions(cell.columns, aside))
+    if any(len(cells) > 1 for cells in alike.values()):
+        raise UsageError(f"{run.path} has cells that differ only in what --ignore names")
+    return {conditions: cells[0] for conditions, cells in alike.items()}
 
 
 class Change(NamedTuple):
@@ -74,44 +44,46 @@ class Change(NamedTuple):
         return self.percent.low > limit_pct and self.milliseconds.low > SMALLEST_REGRESSION_MS
 
 
-def changes(old: Side, new: Side, ignored: Sequence[str] = ()) -> list[Change]:
+def changes(old: Run, new: Run, ignored: Sequence[str] = ()) -> list[Change]:
     """Each interval is widened so that all of them hold together, about 19 times in 20."""
     aside = _aside(old, new, ignored)
-    olds, news = old.by_conditions(aside), new.by_conditions(aside)
+    olds, news = _by_conditions(old, aside), _by_conditions(new, aside)
     pairs = [(olds[conditions], news[conditions]) for conditions in olds if conditions in news]
     if not pairs:
         raise UsageError(f"{old.path} and {new.path} share no cell{_hint(old, new, aside)}")
-    found = []
-    for (first, second), at in ((pair, at) for pair in pairs for at in PERCENTILES):
-        times = old.times[first.columns["cell"], at], new.times[second.columns["cell"], at]
-        before, after = (percentiles.corrected(t, len(pairs) * len(PERCENTILES)) for t in times)
-        percent = percentiles.increase_pct(after, before)
-        found.append(Change(first, at, *times, percent, percentiles.difference(after, before)))
-    return found
+    count = len(pairs) * len(PERCENTILES)
+    return [_change(*pair, percentile, count) for pair in pairs for percentile in PERCENTILES]
 
 
-def _aside(old: Side, new: Side, ignored: Sequence[str]) -> set[str]:
-    """The ignored keys' columns, and those that only one of two versions of lastbyte wrote."""
-    columns = {column["key"]: column["name"] for column in old.record["scenario"]["columns"]}
+def _change(old: Result, new: Result, percentile: int, comparisons: int) -> Change:
+    before, after = (cell.estimate("ttlb", percentile) for cell in (old, new))
+    widened = (np.array(estimates.corrected(time, comparisons)) for time in (after, before))
+    lag_ms = np.array(old.lag_ms("ttlb", percentile) + new.lag_ms("ttlb", percentile))
+    ms, pct = estimates.increases(next(widened), next(widened), lag_ms)
+    return Change(old, percentile, before, after, Estimate(*pct.tolist()), Estimate(*ms.tolist()))
+
+
+def _aside(old: Run, new: Run, ignored: Sequence[str]) -> set[str]:
+    """The ignored keys' columns, and the columns that follow from them."""
+    columns = {column["key"]: column["name"] for column in old.scenario["columns"]}
     if unknown := [key for key in ignored if key not in columns]:
         raise UsageError(f"--ignore: {unknown[0]} is not a key; the keys: {', '.join(columns)}")
     names = {columns[key] for key in ignored}
     following = (selection.followers(cell.derived, names) for cell in old.cells + new.cells)
-    unshared = old.cells[0].columns.keys() ^ new.cells[0].columns.keys()
-    return names.union(selection.LABELS, unshared, *following)
+    return names.union(selection.LABELS, *following)
 
 
-def _hint(old: Side, new: Side, aside: Collection[str]) -> str:
-    def values(side: Side, name: str) -> set[str]:
-        return {conditions.get(name, "") for conditions in side.conditions.values()}
+def _hint(old: Run, new: Run, aside: Collection[str]) -> str:
+    def values(run: Run, name: str) -> set[Any]:
+        return {cell.columns[name] for cell in run.cells}
 
     keys = [
         column["key"]
-        for column in old.record["scenario"]["columns"]
+        for column in old.scenario["columns"]
         if column["name"] not in aside
         and values(old, column["name"]).isdisjoint(values(new, column["name"]))
     ]
-    if not (keys and old.conditions and new.conditions):
+    if not keys:
         return ""
     return f": they differ in {wording.listed(keys)}. --ignore KEY compares across a key"
 
@@ -120,7 +92,7 @@ def compare(
     old_path: Path, new_path: Path, limit_pct: float | None = None, ignored: Sequence[str] = ()
 ) -> bool:
     """Print the comparison, and tell whether the second run is slower beyond the limit."""
-    old, new = Side(old_path), Side(new_path)
+    old, new = Run(old_path), Run(new_path)
     found = changes(old, new, ignored)
     regressions = [c for c in found if limit_pct is not None and c.is_beyond(limit_pct)]
     console = plain_console()
@@ -137,23 +109,25 @@ def compare(
     return bool(regressions)
 
 
-def _table(old: Side, found: Sequence[Change], regressions: Sequence[Change]) -> Table:
-    labels = Labels(old.record["scenario"]["columns"], old.cells, old.record["scenario"]["view"])
+def _table(old: Run, found: Sequence[Change], regressions: Sequence[Change]) -> Table:
+    labels = Labels(old)
     table = Table("Cell", "", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
     for heading in ("A", "B", "Change", "Interval"):
         table.add_column(heading, justify="right", no_wrap=True)
     cells = grouped(found, lambda change: change.cell)
     regressed = {change.cell for change in regressions}
-    telling = sorted(
+    changed_first = sorted(
         cells, key=lambda c: (c not in regressed, not any(x.percent.significant for x in cells[c]))
     )
-    shown = set(telling[: _MOST_ROWS // len(PERCENTILES)])
+    shown = set(changed_first[: _MOST_ROWS // len(PERCENTILES)])
     for cell in filter(shown.__contains__, cells):
         lines = [_line(change, change in regressions) for change in cells[cell]]
         name = Text(f"{labels.contender(cell)}\n").append(labels.setting(cell), "dim")
         table.add_row(name, *(Text("\n").join(part) for part in zip(*lines, strict=True)))
     if len(cells) > len(shown):
-        table.caption = f"{len(cells) - len(shown):,} more cells, none more telling than these"
+        table.caption = (
+            f"{len(cells) - len(shown):,} more cells are left out; those that changed come first"
+        )
     return table
 
 
@@ -169,26 +143,28 @@ def _line(change: Change, regressed: bool) -> list[Text]:
     ]
 
 
-def _coverage(old: Side, new: Side, found: Sequence[Change]) -> Iterator[str]:
+def _coverage(old: Run, new: Run, found: Sequence[Change]) -> Iterator[str]:
     shared = len(found) // len(PERCENTILES)
+    only_old, only_new = (len(run.results({}, {})) - shared for run in (old, new))
     yield (
-        f"{wording.counted(shared, 'cell')} shared, {len(old.conditions) - shared:,} only in A,"
-        f" {len(new.conditions) - shared:,} only in B. The intervals allow for their number."
+        f"{wording.counted(shared, 'cell')} shared, {only_old:,} only in A,"
+        f" {only_new:,} only in B. The intervals are widened for the"
+        " number of comparisons, and for the testbed's lag."
     )
     if unjudged := sum(not change.percent.supported for change in found):
         yield (
             f"Not judged: {wording.counted(unjudged, 'comparison')} with too few samples, or"
             " with A over the timeout."
         )
-    for name, side in (("A", old), ("B", new)):
-        if not side.record["finished"]:
+    for name, run in (("A", old), ("B", new)):
+        if not run.record["finished"]:
             yield f"{name} is unfinished."
 
 
-def _differences(old: Side, new: Side) -> Iterator[str]:
-    def facts(side: Side) -> dict[str, Any]:
-        timeout = {"timeout": wording.milliseconds(side.record["scenario"]["timeout_ms"])}
-        return {**provenance.environment(side.record), **side.record.get("tcp", {}), **timeout}
+def _differences(old: Run, new: Run) -> Iterator[str]:
+    def facts(run: Run) -> dict[str, Any]:
+        settings = provenance.settings(run.record) | provenance.environment(run.record)
+        return settings | dict(run.record.get("tcp", {}))
 
     first, second = facts(old), facts(new)
     differing = [name for name in first | second if first.get(name) != second.get(name)]

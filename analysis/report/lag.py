@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lastbyte.analysis.report import tables
-from lastbyte.analysis.run import Result, Run, grouped
-from lastbyte.analysis.statistics.percentiles import Values
+from lastbyte.analysis.results import Result, grouped
+from lastbyte.analysis.run import Run
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import Labels
 from lastbyte.analysis.text.page import Entry, Table
 from lastbyte.analysis.text.wording import counted
+from lastbyte.paired import Values
+from lastbyte.scenario.model import LagBudget
 
 
 def _spread(lags: Values) -> list[float]:
@@ -21,14 +23,17 @@ def _spread(lags: Values) -> list[float]:
     return list(np.percentile(lags, [50, 99, 100])) if len(lags) else [math.nan] * 3
 
 
-def _over_budget(run: Run, cell: Result) -> int:
-    budget = run.scenario["lag_budget"]
+def _over_budget(run: Run) -> NDArray[np.bool_]:
+    """For each sample."""
+    allowed = np.vectorize(LagBudget(**run.scenario["lag_budget"]).allowed_ms, otypes=[float])
 
-    def over(lag: str, time: str) -> NDArray[np.bool_]:
-        allowed = np.maximum(budget["floor_ms"], cell.measured(time) * budget["share_pct"] / 100)
-        return np.asarray(cell.measured(lag) > allowed)
+    def over(lag: str, metric: str) -> NDArray[np.bool_]:
+        return np.asarray(
+            run.columns.column(lag)
+            > allowed(np.nan_to_num(run.columns.metric(metric), posinf=run.columns.timeout_ms))
+        )
 
-    return int((over("lag_ms", "ttlb_ms") | over("handshake_lag_ms", "handshake_ms")).sum())
+    return over("lag_ms", "ttlb") | over("handshake_lag_ms", "handshake")
 
 
 def sentences(run: Run, labels: Labels) -> Iterator[str]:
@@ -44,15 +49,17 @@ def sentences(run: Run, labels: Labels) -> Iterator[str]:
     yield (
         f"The budget is {budget['share_pct']:g}% of a connection's time, and at least"
         f" {budget['floor_ms']:g} ms. Over it:"
-        f" {sum(_over_budget(run, cell) for cell in cells):,} of the"
+        f" {_over_budget(run).sum():,} of the"
         f" {counted(len(run.samples), 'sample')} used."
         f" Measured again because of lag: {counted(sum(_remeasured(run).values()), 'sample')}"
         f" singly, and {counted(len(run.record.get('redone_cells', [])), 'whole cell')}."
     )
-    if own := list(grouped((c for c in cells if c.columns.get("server")), labels.contender)):
+    if users := list(grouped((c for c in cells if c.columns.get("server")), labels.contender)):
         yield (
-            f"With {wording.listed(own)} the server is not lastbyte's own. The server's share of"
-            " the lag is unknown, and is in none of these figures."
+            f"The user's server answered for {wording.listed(users)}. The time that connections"
+            " queued there, or that it waited for a core, was checked during the run and counts as"
+            " lag. Its CPU time is that of its processes, shared among the connections in flight,"
+            " so only the mean is exact."
         )
 
 
@@ -61,11 +68,11 @@ def _remeasured(run: Run) -> dict[str, int]:
 
 
 def table(run: Run, labels: Labels) -> Table:
-    remeasured = _remeasured(run)
+    remeasured, over_budget = _remeasured(run), _over_budget(run)
     rows: dict[Result, Sequence[Entry]] = {
         cell: [
             *map(tables.number_entry, _spread(cell.measured("lag_ms"))),
-            tables.count_entry(_over_budget(run, cell)),
+            tables.count_entry(over_budget[cell.rows].sum()),
             tables.count_entry(remeasured.get(str(cell.columns["cell"]), 0)),
         ]
         for cell in run.results({}, {})

@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from lastbyte import runfolder
+from lastbyte.analysis.run import Run
+from lastbyte.analysis.text import wording
+
 
 def environment(record: Mapping[str, Any]) -> dict[str, str]:
     """What may move a result from one run to the next: link, machine and versions."""
@@ -13,12 +17,42 @@ def environment(record: Mapping[str, Any]) -> dict[str, str]:
     return {name: str(value) for name, value in facts.items()}
 
 
+def settings(record: Mapping[str, Any]) -> dict[str, str]:
+    """The scenario's settings that may move a result, but are in no cell."""
+    scenario = record["scenario"]
+    buffer = scenario["receive_buffer"]
+    found = {
+        "receive_buffer": wording.byte_size(buffer) if buffer else "auto",
+        "timeout": wording.milliseconds(scenario["timeout_ms"]),
+    }
+    return found | ({"population": population_name(record)} if scenario["drawn"] else {})
+
+
+def population_name(record: Mapping[str, Any]) -> str:
+    return str(record["scenario"]["population"]["name"])
+
+
+def unfinished(run: Run) -> str:
+    if run.record["finished"]:
+        return ""
+    planned = sum(runfolder.planned_samples(run.record))
+    most = "at most " if run.scenario["precision_pct"] else ""
+    return (
+        f"This run is unfinished: {len(run.samples):,} of {most}{planned:,}"
+        " samples are used. Each cell stops at its first missing sample. To finish the run, use"
+        " lastbyte resume."
+    )
+
+
 def course(record: Mapping[str, Any]) -> dict[str, str]:
     scenario = record["scenario"]
+    samples = f"{scenario['samples']:,}"
+    if precision := scenario["precision_pct"]:
+        samples = f"until the mean added time is known within {precision:g}%, and at most {samples}"
     return {
         "started": record["started"],
         "wall time": f"{record.get('wall_s') or 0:,.1f} s",
         "most connections at once": f"{record.get('peak_lanes') or 0:,}",
-        "samples a cell": f"{scenario['samples']:,}",
+        "samples a cell": samples,
         "seed": str(scenario["seed"]),
     }

@@ -4,11 +4,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from lastbyte.analysis.columns import TIMES
 from lastbyte.analysis.figures import charts, defaults, drawing, style
 from lastbyte.analysis.findings import claims, details
 from lastbyte.analysis.findings.claims import Judgement
-from lastbyte.analysis.report import lag, provenance, summary, tables, terminal, workers
-from lastbyte.analysis.run import TIMES, Run
+from lastbyte.analysis.report import (
+    changes,
+    lag,
+    leftovers,
+    provenance,
+    summary,
+    tables,
+    terminal,
+    workers,
+)
+from lastbyte.analysis.run import Run
 from lastbyte.analysis.text import page, wording
 from lastbyte.analysis.text.labels import STAND_IN, Labels
 
@@ -17,18 +27,20 @@ REPORT = "report.html"
 
 def publish(path: Path, view: Mapping[str, Any] | None = None) -> None:
     run = Run(path, view)
-    labels = Labels(run.scenario["columns"], run.cells, run.view)
+    labels = Labels(run)
     judgements = claims.judge(run)
     figures = run.view["figures"] or defaults.choose(run, labels)
     gathered = {name: charts.gather(run, labels, figures[name], judgements) for name in figures}
     drawn = {name: chart for name, chart in gathered.items() if chart}
 
+    leftovers.remove(path / REPORT, path / "figures", style.file_stems(drawn))
     with workers.pool(len(drawn)) as pool:
         images = {
             name: pool.submit(drawing.render, drawn[name], path / "figures", stem)
             for name, stem in zip(drawn, style.file_stems(drawn), strict=True)
         }
         summary.write(run)
+        changes.write(run)
         content = _content(run, labels, judgements)
         pictures = [
             page.Picture(name, f"{chart.title}. {chart.subtitle}", images[name].result())
@@ -47,6 +59,7 @@ def _content(run: Run, labels: Labels, judgements: Sequence[Judgement]) -> dict[
     return {
         "title": run.scenario.get("title") or run.scenario["name"],
         "run": run,
+        "unfinished": provenance.unfinished(run),
         "size": f"{wording.counted(len(run.samples), 'connection')}"
         f" in {wording.counted(len(cells), 'cell')}",
         "shared": labels.shared(cells) if cells else "",
@@ -66,5 +79,5 @@ def _content(run: Run, labels: Labels, judgements: Sequence[Judgement]) -> dict[
         "lag_sentences": list(lag.sentences(run, labels)),
         "lag": lag.table(run, labels),
         "provenance": provenance.environment(run.record) | provenance.course(run.record),
-        "settings": labels.constants(run.cells),
+        "settings": provenance.settings(run.record) | labels.constants(run.cells),
     }

@@ -1,60 +1,48 @@
 """`summary.csv`: a row for each cell, metric and percentile."""
 
-import math
-from collections.abc import Iterator
 from itertools import product
-from typing import Any
+
+import pandas as pd
 
 from lastbyte import runfolder
-from lastbyte.analysis.run import METRICS, Result, Run
-from lastbyte.analysis.statistics import percentiles
-from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.report import spreadsheet
+from lastbyte.analysis.run import Run
+from lastbyte.analysis.statistics.estimates import are_supported
+from lastbyte.scenario.figures import METRICS
 
 SUMMARY = "summary.csv"
-COLUMNS = (
-    *("metric", "percentile", "n", "failed"),
-    *("value_ms", "low_ms", "high_ms"),
-    *("increase_pct", "increase_low_pct", "increase_high_pct"),
-    *("increase_ms", "increase_low_ms", "increase_high_ms"),
-    *("baseline_cell", "supported", "significant", "samples_needed"),
-)
-"""The columns that follow the cell's own."""
+_MEASURES = {
+    "value_ms": ("value_ms", "low_ms", "high_ms"),
+    "increase_pct": ("increase_pct", "increase_low_pct", "increase_high_pct"),
+    "increase_ms": ("increase_ms", "increase_low_ms", "increase_high_ms"),
+}
 
 
-def rows(cell: Result) -> Iterator[list[Any]]:
-    baseline = cell.baseline.columns["cell"] if cell.baseline else None
-    for metric, percentile in product(METRICS, runfolder.PERCENTILES):
-        distribution = cell.distribution(metric)
-        value = cell.estimate(metric, percentile)
-        percent = cell.estimate(metric, percentile, "increase_pct")
-        increase = cell.estimate(metric, percentile, "increase_ms")
-        yield [
-            *(metric, percentile, len(distribution.values), distribution.failed),
-            *(None if math.isnan(part) else round(part, 4) for part in value + percent + increase),
-            baseline,
-            value.supported,
-            percent.significant if cell.compared and percent.supported else None,
-            samples_needed(cell, metric, percentile, percent),
-        ]
+def frame(run: Run) -> pd.DataFrame:
+    """The columns that follow the cell's own, indexed by the cell's number."""
+    pieces = [_piece(run, *key) for key in product(METRICS, runfolder.PERCENTILES)]
+    return pd.concat(pieces).sort_index(kind="stable").round(4)
 
 
-def samples_needed(result: Result, metric: str, percentile: float, change: Estimate) -> int | None:
-    """How many samples a cell needs, where it has too few for an interval or for a verdict."""
-    size = result.distribution(metric).effective_size
-    enough = percentiles.samples_to_support(percentile)
-    if 0 < size < enough:
-        return enough
-    if not result.compared or not change.supported or change.significant:
-        return None
-    needed = percentiles.samples_to_settle(change, size)
-    return int(needed) if math.isfinite(needed) else None
+def _piece(run: Run, metric: str, percentile: int) -> pd.DataFrame:
+    estimator = run.cells[0].estimator
+    measures = estimator.percentiles(metric, percentile)
+    samples, failed, _ = estimator.counts(metric)
+    return pd.DataFrame(
+        {"metric": metric, "percentile": percentile, "n": samples, "failed": failed}
+        | {
+            column: values
+            for measure, columns in _MEASURES.items()
+            for column, values in zip(columns, measures[measure], strict=True)
+        }
+        | {
+            "baseline_cell": pd.Series(estimator.baselines).where(estimator.baselines >= 0),
+            "supported": are_supported(measures["value_ms"]),
+            "significant": spreadsheet.significance(measures["increase_pct"], estimator.compared),
+            "samples_needed": estimator.samples_needed(metric, percentile),
+        }
+    )
 
 
 def write(run: Run) -> None:
-    def lines() -> Iterator[bytes]:
-        yield runfolder.csv_line([*run.cells[0].columns, *COLUMNS])
-        for cell in run.cells:
-            prefix = runfolder.csv_prefix(cell.columns.values())
-            yield from (prefix + runfolder.csv_line(row) for row in rows(cell))
-
-    runfolder.replace(run.path / SUMMARY, lines())
+    spreadsheet.write(run.path / SUMMARY, run, run.cells, frame(run))

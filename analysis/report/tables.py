@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lastbyte.analysis.findings.claims import Judgement
-from lastbyte.analysis.report import summary
-from lastbyte.analysis.run import Result, Run, grouped
-from lastbyte.analysis.statistics.percentiles import Estimate, Values
+from lastbyte.analysis.results import Result, grouped
+from lastbyte.analysis.run import Run
+from lastbyte.analysis.statistics import percentiles
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import Labels, splitting
 from lastbyte.analysis.text.page import Entry, Table
+from lastbyte.paired import Values
 
 _HANDSHAKE_MEDIANS = {
     "Bytes up": "handshake_bytes_up",
@@ -60,7 +61,7 @@ def _time(result: Result, metric: str, percentile: float) -> Entry:
     time = result.estimate(metric, percentile)
     text = wording.shown(time.value, wording.number)
     if not time.supported:
-        needed = summary.samples_needed(result, metric, percentile, Estimate())
+        needed = percentiles.samples_to_support(percentile)
         return Entry(text, f"needs {needed} samples", time.value, "faint")
     tone = "bad" if math.isinf(time.value) else ""
     return Entry(text, wording.interval(time, wording.number), time.value, tone)
@@ -76,9 +77,9 @@ def _increase(result: Result, metric: str, percentile: float) -> Entry:
         text += f" · {wording.signed_milliseconds(milliseconds)}"
     detail = wording.interval(percent, wording.signed_percent)
     if percent.supported and not percent.significant:
-        needed = summary.samples_needed(result, metric, percentile, percent) or math.inf
+        needed = result.samples_needed(metric, percentile)
         detail += "\nnot significant"
-        detail += f"\nneeds about {needed:,} samples" if needed <= wording.MOST_SAMPLES else ""
+        detail += f"\nneeds about {needed:,.0f} samples" if needed <= wording.MOST_SAMPLES else ""
     return Entry(text, detail, percent.value, "" if percent.significant else "faint")
 
 
@@ -156,7 +157,7 @@ def failures(run: Run, labels: Labels) -> Table:
         cell: [
             count_entry(len(cell.measured("sample"))),
             count_entry(len(statuses)),
-            count_entry(cell.distribution("handshake").failed),
+            count_entry(cell.counts("handshake").failed),
             Entry(", ".join(f"{n:,} {cause}" for cause, n in statuses.value_counts().items() if n)),
         ]
         for cell in run.cells

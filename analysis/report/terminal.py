@@ -10,7 +10,9 @@ from rich.text import Text
 
 from lastbyte.analysis.findings import details
 from lastbyte.analysis.findings.claims import Judgement
-from lastbyte.analysis.run import Result, Run, grouped
+from lastbyte.analysis.report import provenance
+from lastbyte.analysis.results import Result, grouped
+from lastbyte.analysis.run import Run
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import HANDSHAKE_ONLY, SIZE, Labels
 
@@ -51,8 +53,8 @@ def show(run: Run, labels: Labels, judgements: Sequence[Judgement]) -> None:
             console.print(f"  {subject}{': ' * bool(subject)}{said}")
     if judgements:
         console.print(_verdicts(judgements))
-    if not run.record["finished"]:
-        console.print(f"\n{run.progress}", style="bold yellow")
+    if unfinished := provenance.unfinished(run):
+        console.print(f"\n{unfinished}", style="bold yellow")
 
 
 def _fitting_table(console: Console, labels: Labels, cells: Sequence[Result]) -> Table:
@@ -135,7 +137,7 @@ def _mark(cell: Result, percentile: float) -> str:
 def _notes(cells: Sequence[Result]) -> Iterator[str]:
     used = {_mark(cell, percentile) for cell in cells for percentile in _PERCENTILES}
     yield from (note for mark, note in _MARKS.items() if mark in used)
-    if failed := sum(cell.distribution("ttlb").failed for cell in cells):
+    if failed := sum(cell.counts().failed for cell in cells):
         yield f"{wording.counted(failed, 'failed connection')} counted as the slowest"
 
 

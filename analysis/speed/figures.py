@@ -18,7 +18,7 @@ from lastbyte.analysis.speed.rates import (
     Primitive,
     Rates,
 )
-from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import STAND_IN
 from lastbyte.analysis.text.page import Picture

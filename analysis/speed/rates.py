@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from lastbyte.analysis.statistics.percentiles import Distribution, Estimate
+from lastbyte.analysis.statistics import percentiles
+from lastbyte.analysis.statistics.estimates import Estimate
 
 PATHS = ("portable", "baseline", "native")
 ENDS = ("client", "server")
@@ -23,7 +22,7 @@ BEFORES = (
 
 
 def _median(values: Sequence[float]) -> Estimate:
-    return Distribution.of([(np.array(values, dtype=float), 1)]).percentile(50)
+    return percentiles.of(values, 50)
 
 
 @dataclass(frozen=True)

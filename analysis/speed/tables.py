@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lastbyte.analysis.speed.rates import ENDS, PATHS, PUBLISHED_GAINS_PCT, Rates
-from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.page import Entry, Table
 

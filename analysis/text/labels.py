@@ -1,10 +1,13 @@
 """Names for results, made of the columns that tell them apart."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from lastbyte import selection
-from lastbyte.analysis.run import Mix, Result, grouped
+from lastbyte.analysis.pooling import Bin, Mix
+from lastbyte.analysis.results import Result, grouped
+from lastbyte.analysis.run import Run
 from lastbyte.analysis.text import wording
 
 PERCENTILE = "percentile"
@@ -37,10 +40,9 @@ _DETAILS = {"jitter_distribution": "jitter_ms"}
 
 
 class Labels:
-    def __init__(
-        self, columns: Sequence[Mapping[str, str]], cells: Sequence[Result], view: Mapping[str, Any]
-    ) -> None:
-        self._columns = {column["name"]: column for column in columns}
+    def __init__(self, run: Run) -> None:
+        cells, view, self._drawn = run.cells, run.view, run.drawn
+        self._columns = {column["name"]: column for column in run.scenario["columns"]}
         self._order = [name for name in _ORDER if name in self._columns]
         self._order += [name for name in self._columns if name not in (*_ORDER, SIZE)] + [SIZE]
         varying = self.varying(cells)
@@ -81,6 +83,8 @@ class Labels:
             return {None: "none", True: "yes", False: "no"}[value]
         if isinstance(value, str):
             return value
+        if isinstance(value, Bin):
+            return self._bin(name, value)
         if name == PERCENTILE:
             return wording.percentile_name(value)
         unit = self._columns.get(name, {}).get("unit", "")
@@ -88,9 +92,17 @@ class Labels:
             return wording.byte_size(value) if unit == "bytes" else wording.rate(value)
         return f"{value:g}%" if unit == "%" else f"{value:g} {unit}".strip()
 
+    def _bin(self, name: str, ends: Bin) -> str:
+        low, high = (self.value(name, end) if math.isfinite(end) else "" for end in ends)
+        if not high:
+            return f"{low} or more" if low else "any"
+        return f"{low} to {high}" if low else f"under {high}"
+
     def phrase(self, name: str, value: Any) -> str:
         """A value that says what it is the value of."""
         key = self.key(name)
+        if name == "server" and value is None:
+            return "lastbyte's server"
         if value is None or (name in ("loss_pct", "jitter_ms") and not value):
             return f"no {key}"
         if name == SIZE and not value:
@@ -98,7 +110,8 @@ class Labels:
         return _PHRASES.get(name, f"{key} {{}}").format(self.value(name, value))
 
     def describe(self, result: Result, names: Iterable[str]) -> str:
-        names = [name for name in names if name in result.columns]
+        undrawn = [name for name in self._drawn if result.columns.get(name) is None]
+        names = [name for name in names if name in result.columns and name not in undrawn]
         if len(names) > 1 and not result.columns.get("jitter_ms"):
             names = [name for name in names if name != "jitter_ms"]
         phrases = {name: self.phrase(name, result.columns[name]) for name in names}
@@ -117,6 +130,8 @@ class Labels:
 
     def setting(self, result: Result) -> str:
         """The conditions of a result: those that vary in the run, or else its link and size."""
+        if self._drawn and not self.conditions:
+            return "the population"
         return self.describe(result, self.conditions or [*LINK[1:], SIZE])
 
     def shared(self, results: Sequence[Result], also: Collection[str] = ()) -> str:

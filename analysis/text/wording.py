@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from lastbyte.analysis.statistics.percentiles import Estimate
+from lastbyte.analysis.statistics.estimates import Estimate
 
 TIMED_OUT = "over the timeout"
 MOST_SAMPLES = 1_000_000
@@ -39,6 +39,8 @@ FORMATS: dict[str, Format] = {
     "value_ms": milliseconds,
     "increase_pct": signed_percent,
     "increase_ms": signed_milliseconds,
+    "added_pct": signed_percent,
+    "added_ms": signed_milliseconds,
 }
 
 

@@ -3,7 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from lastbyte.analysis.run import Result, Run
+from lastbyte.analysis.results import Result
+from lastbyte.analysis.run import Run
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import Labels
 from lastbyte.errors import UsageError
@@ -23,7 +24,7 @@ class Choice(NamedTuple):
 
 def choose(run: Run, cell: str, sample: int | None, percentile: float) -> list[Choice]:
     """The sample of that number, or else at that percentile; then its baseline's, if any."""
-    labels = Labels(run.scenario["columns"], run.cells, run.view)
+    labels = Labels(run)
     result = _find_cell(run, labels, cell)
     times = _times(result)
     if not times:

@@ -9,6 +9,7 @@ from lastbyte.analysis.text import page
 from lastbyte.analysis.trace import pcapng, story
 from lastbyte.analysis.trace.story import Traced
 from lastbyte.errors import UsageError
+from lastbyte.textfile import read_file
 
 PAGE = "trace.html"
 CAPTURES = ("trace.pcapng", "baseline.pcapng")
@@ -19,7 +20,7 @@ def check(folder: Path) -> None:
     """It must be new, empty, or an earlier trace and nothing else."""
     with runfolder.inspecting(folder):
         names = {path.name for path in folder.iterdir()} if folder.exists() else set()
-        is_trace = PAGE in names and SIGNATURE.encode() in (folder / PAGE).read_bytes()
+        is_trace = PAGE in names and SIGNATURE.encode() in read_file(folder / PAGE)
     if names and not (is_trace and names <= {PAGE, *CAPTURES}):
         raise UsageError(f"{folder} already holds something else: name a new or empty folder")
 

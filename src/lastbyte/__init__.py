@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from lastbyte.analysis.frames import Frames
 
 
@@ -14,3 +16,10 @@ def load(run: str | PathLike[str]) -> "Frames":
     from lastbyte.analysis import frames
 
     return frames.load(Path(run).expanduser())
+
+
+def changes(run: str | PathLike[str]) -> "pd.DataFrame":
+    """The rows of a run folder's `changes.csv`, computed from its samples."""
+    from lastbyte.analysis import frames
+
+    return frames.load_changes(Path(run).expanduser())

@@ -1,5 +1,7 @@
 """`lastbyte compare`."""
 
+import shutil
+
 import pytest
 import simulated
 from sweeps import lastbyte
@@ -21,15 +23,13 @@ grid: {rtt: 40ms, loss: [0%, 1%, 5%], size: [0, 50KiB]}
 @pytest.fixture
 def make(tmp_path):
     def run(name, text=SCENARIO, **options):
-        path = simulated.simulate(tmp_path / name, simulated.load(tmp_path, text), **options)
-        summary.write(Run(path))
-        return path
+        return simulated.simulate(tmp_path / name, simulated.load(tmp_path, text), **options)
 
     return run
 
 
 def test_chance_alone_does_not_fail_the_gate(make):
-    runs = [comparison.Side(make(str(seed), seed=seed)) for seed in range(8)]
+    runs = [Run(make(str(seed), seed=seed)) for seed in range(8)]
     changes = [c for old in runs for new in runs for c in comparison.changes(old, new)]
     assert len(changes) == 8 * 8 * 24
     assert not any(change.is_beyond(2) for change in changes)
@@ -47,7 +47,7 @@ def test_more_delay_fails_the_gate_with_status_3(make):
 
 def test_half_a_millisecond_is_no_regression(make):
     def taking(time):
-        return make(str(time), change=lambda cell, sample: {"ttlb_ms": time})
+        return make(str(time), change=lambda cell, sample: {"ttlb_ms": time, "lag_ms": 0.01})
 
     base = taking(2.0)
     assert not comparison.compare(base, taking(2.4), 2)
@@ -61,9 +61,7 @@ def test_intervals_widen_with_the_number_of_cells(make):
     def spread(cell, sample):
         return {"ttlb_ms": 100 + sample}
 
-    many, one = (
-        comparison.Side(make(n, t, change=spread)) for n, t in [("a", SCENARIO), ("b", one_cell)]
-    )
+    many, one = (Run(make(n, t, change=spread)) for n, t in [("a", SCENARIO), ("b", one_cell)])
     wide, narrow = (comparison.changes(many, other)[0].percent.high for other in (many, one))
     assert wide > 1.3 * narrow
 
@@ -88,3 +86,35 @@ def test_differences_of_machine_and_version_are_named(make, capsys):
     comparison.compare(make("first"), make("second", link="netem", versions=versions))
     differences = capsys.readouterr().out.split("What differs between them:")[1]
     assert differences == "\n  link: tun → netem\n  s2n-tls: simulated → [next]\n"
+
+
+def test_the_receive_buffer_is_named(make, capsys):
+    comparison.compare(make("first", SCENARIO + "receive_buffer: auto"), make("second"))
+    assert "receive_buffer: auto → 6 MiB" in capsys.readouterr().out
+
+
+def test_the_samples_are_compared_and_not_a_stale_summary(make):
+    first, slower = make("first"), make("slower", slower=1.1)
+    summary.write(Run(first))
+    shutil.copy(first / "summary.csv", slower)
+    assert comparison.compare(first, slower, 2)
+
+
+def test_a_mode_that_the_pace_chose_is_no_regression(make):
+    def with_slow_share(percent):
+        def times(cell, sample):
+            return {"ttlb_ms": 213 + sample / 1000 + 35 * (sample % 100 < percent)}
+
+        return make(str(percent), SCENARIO.replace("[0%, 1%, 5%]", "0%"), change=times)
+
+    assert not comparison.compare(with_slow_share(32), with_slow_share(70), 2)
+    assert comparison.compare(with_slow_share(0), with_slow_share(100), 2)
+
+
+def test_a_change_within_the_lag_is_no_regression(make):
+    def taking(time):
+        return make(str(time), change=lambda cell, sample: {"ttlb_ms": time, "lag_ms": 1})
+
+    base = taking(20)
+    assert not comparison.compare(base, taking(21.9), 0)
+    assert comparison.compare(base, taking(23), 0)

@@ -4,6 +4,7 @@ from itertools import combinations
 
 import pytest
 import simulated
+from matplotlib import font_manager
 from matplotlib.text import Text
 
 from lastbyte import scenario
@@ -109,3 +110,24 @@ def test_a_curve_stops_short_by_the_share_that_failed(tmp_path):
 def test_file_names_are_safe_and_distinct():
     names = ["../../a", "a", "A", "=$(x)", "..", "figure-1"]
     assert style.file_stems(names) == ["a", "a-2", "A-3", "x", "figure", "figure-1"]
+
+
+def words_and_fonts(name):
+    with style.styled():
+        figure = style.Frame(1).finish(name)
+    return " ".join(t.get_text() for t in figure.texts), figure.texts[0].get_fontfamily()
+
+
+def test_a_figure_says_that_a_font_is_missing(monkeypatch):
+    monkeypatch.setattr(font_manager, "findSystemFonts", list)
+    assert "A font is missing" in words_and_fonts("耐量子")[0]
+    assert "A font is missing" not in words_and_fonts("größer ▲")[0]
+
+
+def test_an_installed_font_draws_what_the_default_lacks(monkeypatch):
+    monkeypatch.setattr(
+        font_manager, "findSystemFonts", lambda: [font_manager.findfont("STIXGeneral")]
+    )
+    words, families = words_and_fonts("\N{HIRAGANA LETTER NO}")
+    assert "missing" not in words
+    assert families == ["DejaVu Sans", "STIXGeneral"]

@@ -35,7 +35,10 @@ def test_findings_name_the_worst_case_and_where_the_cost_is_small(tmp_path):
 
     text = PAIR + "grid: {rtt: 1ms, size: [0, 10KB, 100KB, 200KB]}"
     said = found(run_of(tmp_path, text, change=times))
-    assert "+30.0 ms or +30.0% at p90, for handshake only." in said["The worst case"]
+    assert (
+        "+30.0 ms or +30.0% (+29.8% to +30.2%) at p90, for handshake only."
+        in said["The worst case"]
+    )
     assert said["Where the cost is under 5%"] == "new: in 2 of 4 cells: from 100 KB up."
 
 
@@ -99,7 +102,7 @@ def test_the_testbeds_own_error_is_told(tmp_path):
     said = " ".join(lag.sentences(run, simulated.labels_of(run)))
     assert "Over it: 18 of the 100 samples" in said
     assert "4 samples singly" in said
-    assert "The server's share of the lag is unknown" in said
+    assert "was checked during the run" in said
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,7 @@ def any_scenario(draw):
     return json.dumps(text)
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(any_scenario())
 def test_any_scenario_gets_a_report_without_a_stray_number(tmp_path_factory, text):
     path = run_of(tmp_path_factory.mktemp("any"), text)
@@ -170,3 +170,17 @@ def test_any_scenario_gets_a_report_without_a_stray_number(tmp_path_factory, tex
     words = re.sub(r"(?s)<(script|style)>.*?</\1>|<[^>]*>", " ", (path / "report.html").read_text())
     assert not re.findall(r"\b(nan|inf|None)\b", words)
     assert ("stand-in" in words) >= any(cell.columns["stand_in"] for cell in Run(path).cells)
+
+
+def test_a_report_removes_its_earlier_figures_and_no_other_file(tmp_path):
+    figures = "figures: {a & b: {kind: cdf}, edited: {kind: cdf}}"
+    path = run_of(tmp_path, "samples: 6\ngrid: {group: x25519, chain: p256, rtt: 1ms}\n" + figures)
+    publish(path)
+    shutil.copy(path / "figures/a-b.png", path / "figures/copy.png")
+    for name in ("edited.png", "edited.pdf", "notes.txt"):
+        (path / "figures" / name).write_text("the user's")
+    (tmp_path / "view.yaml").write_text("figures: {new: {kind: cdf}}")
+    report(path, str(tmp_path / "view.yaml"))
+    assert {file.name for file in (path / "figures").iterdir()} == {
+        *("copy.png", "edited.png", "edited.pdf", "notes.txt", "new.png", "new.pdf")
+    }

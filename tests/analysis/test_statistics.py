@@ -7,15 +7,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastbyte.analysis.statistics import percentiles
-from lastbyte.analysis.statistics.percentiles import Distribution, Estimate
+from lastbyte.analysis.statistics import estimates, percentiles
+from lastbyte.analysis.statistics.estimates import Estimate
+from lastbyte.analysis.statistics.percentiles import Distributions, of
+from lastbyte.analysis.statistics.pools import Pools
 
 TRIALS = 600
 LEAST_COVERAGE = 0.92
 
 
-def of(values):
-    return Distribution.of([(np.array(values, dtype=float), 1)])
+def pooled(cells, weights=(1,), groups=None):
+    """Each cell has a row of samples for each trial."""
+    samples = np.full((len(cells[0]), len(cells), max(cell.shape[1] for cell in cells)), math.nan)
+    for place, cell in enumerate(cells):
+        samples[:, place, : cell.shape[1]] = cell
+    rows = np.ones((len(samples), 1), dtype=int)
+    shares = rows * weights / sum(weights)
+    return Distributions(samples, Pools(shares, rows * (groups or range(len(cells)))))
+
+
+def increase_pct(first, second):
+    return Estimate(*estimates.increases(np.array(first), np.array(second), np.array(0))[1])
 
 
 def skewed(uniform):
@@ -35,56 +47,57 @@ def timing_out(uniform):
 QUANTILE_FUNCTIONS = [skewed, many_moded, timing_out]
 
 
-def coverage(estimates, truth):
-    return np.mean([estimate.low <= truth <= estimate.high for estimate in estimates])
+def coverage(found, truth):
+    _, low, high = found[:, ~np.isnan(found[0])]
+    assert len(low) > TRIALS / 2
+    return np.mean((low <= truth) & (truth <= high))
 
 
 def test_the_median_of_100_lies_between_the_40th_and_the_61st():
-    assert of(range(100, 0, -1)).percentile(50) == (50, 40, 61)
+    assert of(range(100, 0, -1), 50) == (50, 40, 61)
 
 
 @pytest.mark.parametrize(("percentile", "needed"), [(50, 6), (10, 36), (90, 36), (99, 368)])
 def test_a_percentile_is_supported_from_the_stated_count_on(percentile, needed):
     assert percentiles.samples_to_support(percentile) == needed
-    assert of(range(needed)).percentile(percentile).supported
-    assert not of(range(needed - 1)).percentile(percentile).supported
+    assert of(range(needed), percentile).supported
+    assert not of(range(needed - 1), percentile).supported
 
 
 def test_failures_rank_above_every_time():
-    distribution = of([math.inf] * 20 + list(range(1, 81)))
-    assert distribution.failed == 20
-    assert distribution.percentile(50).value == 50
-    assert distribution.percentile(75) == (75, 66, math.inf)
-    assert distribution.percentile(90) == (math.inf,) * 3
+    times = [math.inf] * 20 + list(range(1, 81))
+    assert of(times, 50).value == 50
+    assert of(times, 75) == (75, 66, math.inf)
+    assert of(times, 90) == (math.inf,) * 3
+
+
+def paired_increases(quantile, size, percentile, apart):
+    """The second of each pair is 20% slower, and a share of pairs meet different losses."""
+    random = np.random.default_rng(1)
+    draws, others, chance = random.random((3, TRIALS, size))
+    times = 1.2 * quantile(np.where(chance < apart, others, draws)), quantile(draws)
+    first, second = (pooled([one]).percentile(percentile) for one in times)
+    over = ((times[0] > first[0, :, None]) & (times[1] > second[0, :, None])).mean(1)
+    correlation = percentiles.correlation(over, percentile, size, size)
+    return first, second, estimates.increases(first, second, np.zeros(TRIALS), correlation)
 
 
 @pytest.mark.parametrize("quantile", QUANTILE_FUNCTIONS)
 @pytest.mark.parametrize("size", [50, 1000])
 @pytest.mark.parametrize("percentile", [50, 75, 90])
-def test_intervals_cover_the_truth(quantile, size, percentile):
-    random = np.random.default_rng(1)
+@pytest.mark.parametrize("apart", [0.02, 0.3, 1])
+def test_intervals_cover_the_truth(quantile, size, percentile, apart):
     truth = float(quantile(np.float64(percentile / 100)))
-    pairs = [
-        [of(scale * quantile(random.random(size))).percentile(percentile) for scale in (1.2, 1)]
-        for _ in range(TRIALS)
-    ]
-    assert coverage([second for _, second in pairs], truth) >= LEAST_COVERAGE
-    for combine, true_change in [
-        (percentiles.increase_pct, 20),
-        (percentiles.difference, truth / 5),
-    ]:
-        changes = [change for pair in pairs if (change := combine(*pair)).known]
-        assert len(changes) > TRIALS / 2
-        assert coverage(changes, true_change) >= LEAST_COVERAGE
+    _, second, (ms, pct) = paired_increases(quantile, size, percentile, apart)
+    assert (
+        min(coverage(second, truth), coverage(ms, truth / 5), coverage(pct, 20)) >= LEAST_COVERAGE
+    )
 
 
-def test_intervals_are_not_needlessly_wide():
-    random = np.random.default_rng(2)
-    changes = [
-        percentiles.increase_pct(*(of(skewed(random.random(1000))).percentile(50) for _ in "ab"))
-        for _ in range(TRIALS)
-    ]
-    assert coverage(changes, 0) < 0.985
+def test_intervals_are_not_needlessly_wide_and_pairs_narrow_them():
+    apart, together = (paired_increases(skewed, 1000, 50, share)[2][1] for share in (1, 0.02))
+    assert coverage(apart, 20) < 0.985
+    assert np.mean(together[2] - together[1]) < 0.6 * np.mean(apart[2] - apart[1])
 
 
 @pytest.mark.parametrize("percentile", [50, 90])
@@ -94,26 +107,23 @@ def test_pooled_intervals_cover_the_truth(percentile):
     population = np.concatenate([quantile(fine).repeat(weight) for quantile, _, weight in parts])
     truth = np.quantile(population, percentile / 100, method="inverted_cdf")
     random = np.random.default_rng(3)
-    pools = [
-        Distribution.of([(quantile(random.random(n)), weight) for quantile, n, weight in parts])
-        for _ in range(TRIALS)
-    ]
-    assert coverage([pool.percentile(percentile) for pool in pools], truth) >= LEAST_COVERAGE
+    pools = pooled([quantile(random.random((TRIALS, n))) for quantile, n, _ in parts], (6, 3, 1))
+    assert coverage(pools.percentile(percentile), truth) >= LEAST_COVERAGE
 
 
-def test_a_part_counts_by_its_weight_and_not_by_its_samples():
-    pool = Distribution.of([(np.full(1000, 1.0), 40), (np.full(10, 2.0), 60)])
-    assert [pool.percentile(percentile).value for percentile in (40, 41)] == [1, 2]
+def test_a_cell_counts_by_its_weight_and_not_by_its_samples():
+    pool = pooled([np.full((1, 1000), 1.0), np.full((1, 10), 2.0)], (40, 60))
+    assert [pool.percentile(percentile)[0, 0] for percentile in (40, 41)] == [1, 2]
 
 
 times = st.lists(st.floats(1, 1e5), min_size=3, max_size=3).map(sorted)
-estimates = times.map(lambda three: Estimate(three[1], three[0], three[2]))
+any_estimate = times.map(lambda three: Estimate(three[1], three[0], three[2]))
 
 
-@given(estimates, estimates)
+@given(any_estimate, any_estimate)
 def test_percent_and_milliseconds_agree_on_significance(first, second):
     percent, milliseconds = (
-        combine(first, second) for combine in (percentiles.increase_pct, percentiles.difference)
+        combine(first, second) for combine in (increase_pct, estimates.difference)
     )
     assert percent.low - 1e-6 <= percent.value <= percent.high + 1e-6
     if min(abs(milliseconds.low), abs(milliseconds.high)) > 1e-6:
@@ -122,26 +132,27 @@ def test_percent_and_milliseconds_agree_on_significance(first, second):
 
 def test_comparisons_with_failures():
     steady, failed = Estimate(100, 99, 101), Estimate(math.inf, math.inf, math.inf)
-    assert percentiles.increase_pct(failed, steady).significant
-    assert not percentiles.increase_pct(steady, failed).known
-    assert percentiles.increase_pct(steady, Estimate(50, 49, math.inf)).low == -100
-    assert not percentiles.increase_pct(failed, Estimate(50, 49, math.inf)).significant
+    assert increase_pct(failed, steady).significant
+    assert not increase_pct(steady, failed).known
+    assert increase_pct(steady, Estimate(50, 49, math.inf)).low == -100
+    assert not increase_pct(failed, Estimate(50, 49, math.inf)).significant
 
 
 def test_the_advised_samples_settle_a_difference():
     random = np.random.default_rng(4)
 
-    def change(size):
-        medians = (of(random.normal(mean, 10, size)).percentile(50) for mean in (101, 100))
-        return percentiles.increase_pct(*medians)
+    def changes(size):
+        times = (random.normal(mean, 10, (200, size)) for mean in (101, 100))
+        return estimates.differences(*(pooled([one]).percentile(50) for one in times))
 
-    arm = np.median([(one := change(200)).value - one.low for _ in range(50)])
-    needed = int(percentiles.samples_to_settle(Estimate(1, 1 - arm, 1 + arm), 200))
-    assert 0.6 < np.mean([change(needed).significant for _ in range(200)]) < 0.97
+    value, low, _ = changes(200)
+    arm = np.median(value - low)
+    needed = int(estimates.samples_to_settle(np.array([1, 1 - arm, 1 + arm]), 200))
+    assert 0.6 < estimates.are_significant(changes(needed)).mean() < 0.97
 
 
-def test_cells_that_met_the_same_luck_do_not_narrow_a_pools_interval():
-    times = np.random.default_rng(1).lognormal(size=500)
-    alone = Distribution.of([(times, 1)])
-    assert Distribution.of([(times, 1)] * 4).effective_size == 2000
-    assert Distribution.of([(times, 1)] * 4, ["same"] * 4).percentile(90) == alone.percentile(90)
+def test_cells_that_share_their_seeds_do_not_narrow_a_pools_interval():
+    times = np.random.default_rng(1).lognormal(size=(1, 500))
+    assert pooled([times] * 4, [1] * 4).sizes == [2000]
+    shared = pooled([times] * 4, [1] * 4, [0] * 4)
+    assert tuple(shared.percentile(90)[:, 0]) == of(times[0], 90)

@@ -1,0 +1,46 @@
+"""A run's samples as arrays, with the link and the size that each sample met."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lastbyte.paired import Values
+
+TIMES = ("handshake", "ttfb", "ttlb")
+
+
+class Columns:
+    """Each array ends with one more NaN, so that row -1 stands for a missing sample."""
+
+    def __init__(self, frame: pd.DataFrame, scenario: Mapping[str, Any]) -> None:
+        self.frame = frame
+        self.timeout_ms: float = scenario["timeout_ms"]
+        self._cells = [cell["columns"] for cell in scenario["cells"]]
+        self._arrays: dict[str, Values] = {}
+
+    def column(self, name: str) -> Values:
+        """A measured or drawn column, or else the value that each sample's cell has."""
+        if name not in self._arrays:
+            if name in self.frame:
+                self._arrays[name] = np.append(self.frame[name].to_numpy(float), np.nan)
+            else:
+                self._arrays[name] = self.of_cells([cell[name] for cell in self._cells])
+        return self._arrays[name]
+
+    def of_cells(self, values: list[Any]) -> Values:
+        """Give each sample its cell's value."""
+        return np.append(np.array(values, dtype=float)[self.frame["cell"].to_numpy()], np.nan)
+
+    def metric(self, metric: str) -> Values:
+        """A time that was never reached is infinite. CPU time is of completed connections."""
+        values = self.column(f"{metric}_ms")
+        if metric in TIMES:
+            return np.where(np.isnan(values) & (self.column("sample") >= 0), np.inf, values)
+        return np.where(np.isnan(self.column("ttlb_ms")), np.nan, values)
+
+    def lag(self, metric: str) -> Values:
+        """CPU time has no lag."""
+        lags = np.nan_to_num(self.column("handshake_lag_ms" if metric == "handshake" else "lag_ms"))
+        return np.where(np.isnan(self.metric(metric)), np.nan, lags * (metric in TIMES))

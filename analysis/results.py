@@ -1,0 +1,116 @@
+"""What was measured in one cell, or in several that are pooled, and its change from a baseline."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from lastbyte.analysis.statistics.estimates import Estimate
+from lastbyte.analysis.statistics.pools import Indices
+from lastbyte.paired import Values
+from lastbyte.scenario.figures import MEANS
+
+if TYPE_CHECKING:
+    from lastbyte.analysis.estimator import Estimator
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+class Part(NamedTuple):
+    """One cell of a result."""
+
+    rows: Indices
+    """Where its samples are among the run's. Rows at one place in two cells are a pair."""
+    weight: float
+    seed_group: Hashable
+    steady: bool
+    """Whether every sample has the same link and size, without loss or jitter."""
+
+
+class Change(NamedTuple):
+    """One metric against the baseline's, pair by pair. A failure counts as the timeout."""
+
+    pairs: int
+    baseline_ms: float
+    ms: Estimate
+    pct: Estimate
+    median_ms: Estimate
+    lost_round_trip_pct: Estimate
+    saved_round_trip_pct: Estimate
+    failed_pct: float
+    baseline_failed_pct: float
+
+
+class Counts(NamedTuple):
+    samples: int
+    failed: int
+    effective: int
+    """How many independent samples they are worth."""
+
+
+@dataclass(eq=False)
+class Result:
+    columns: Mapping[str, Any]
+    derived: Mapping[str, str]
+    parts: Sequence[Part]
+    baseline: "Result | None" = None
+    estimator: "Estimator" = field(init=False, repr=False)
+    place: int = field(init=False)
+    """Its place among the estimator's results."""
+
+    @property
+    def compared(self) -> bool:
+        """Whether it is measured against a baseline other than itself."""
+        return self.baseline not in (None, self)
+
+    @property
+    def rows(self) -> Indices:
+        return np.concatenate([part.rows for part in self.parts])
+
+    def values_of(self, names: Iterable[str]) -> tuple[Any, ...]:
+        return tuple(map(self.columns.get, names))
+
+    def measured(self, column: str) -> Values:
+        """One column of the samples, with NaN where it is blank."""
+        return self.estimator.samples.column(column)[self.rows]
+
+    def counts(self, metric: str = "ttlb") -> Counts:
+        return Counts(*map(int, self.estimator.counts(metric)[:, self.place]))
+
+    def mean(self, column: str) -> float:
+        """Over the connections that completed."""
+        return float(self.estimator.means(column)[self.place])
+
+    def estimate(self, metric: str, percentile: float, measure: str = "value_ms") -> Estimate:
+        """One of the measures that a figure can show. The mean added time has no percentile."""
+        if measure in MEANS:
+            change = self.change(metric)
+            return change.pct if measure == "added_pct" else change.ms
+        estimates = self.estimator.percentiles(metric, percentile)[measure]
+        return Estimate(*estimates[:, self.place].tolist())
+
+    def samples_needed(self, metric: str, percentile: float) -> float:
+        """For an interval, or else for a significant increase. NaN where no more would help."""
+        return float(self.estimator.samples_needed(metric, percentile)[self.place])
+
+    def lag_ms(self, metric: str, percentile: float) -> float:
+        return float(self.estimator.lags(metric, percentile)[self.place])
+
+    def change(self, metric: str = "ttlb") -> Change:
+        pairs, baseline_ms, *rest = self.estimator.changes(metric)[:, self.place].tolist()
+        ms, pct, median, lost, saved = (Estimate(*rest[at : at + 3]) for at in range(0, 15, 3))
+        return Change(int(pairs), baseline_ms, ms, pct, median, lost, saved, rest[15], rest[16])
+
+    def curve(self, metric: str) -> tuple[Values, Values]:
+        """The sorted times that were reached, and the share of connections at or under each."""
+        return self.estimator.curve(metric, self.place)

@@ -1,0 +1,55 @@
+"""Two modes on a link without loss or jitter, and how far another pace could move their shares.
+
+Microseconds decide which mode a connection falls into, so the testbed's load does. Between paces,
+the slower mode's share has gone from 32% to 70%, from 10% to 27% and from 0% to 3%.
+"""
+
+import numpy as np
+
+from lastbyte.analysis.statistics.pools import Indices
+from lastbyte.paired import Flags, Values
+
+_ADDED_SHARE = 0.03
+_ODDS_FACTOR = 6
+_SMALLEST_GAP_MS = 1
+_SMALLEST_GAP_SHARE = 0.02
+
+
+def gaps(ordered: Values, rtt_ms: Values) -> Flags:
+    """Whether each sorted time starts a new mode. A failure starts none, and nor does a NaN RTT."""
+    times = np.where(np.isinf(ordered), np.nan, ordered)
+    early, late = (_at(times, _ranks(times, share)) for share in (0.05, 0.95))
+    wide = np.minimum(rtt_ms[..., None] / 2, _SMALLEST_GAP_SHARE * times)
+    least = np.maximum(wide, np.maximum(_SMALLEST_GAP_MS, (late - early) / 4))
+    return np.asarray(np.diff(times, prepend=np.nan) >= least)
+
+
+def at_other_paces(times: Values, rtt_ms: Values) -> tuple[Values, Values] | None:
+    """The sorted times with the most in the faster mode, and in the slower; None for one mode."""
+    ordered = np.sort(times)
+    modes = gaps(ordered, rtt_ms).cumsum(-1)
+    if not modes.any():
+        return None
+    counts = np.maximum((~np.isnan(ordered)).sum(-1, keepdims=True), 1)
+    shares = np.minimum((np.arange(ordered.shape[-1]) + 0.5) / counts, 1)
+
+    def moved(to: Values) -> Values:
+        ranks = np.minimum(_ranks(ordered, to), np.isfinite(ordered).sum(-1, keepdims=True) - 1)
+        changes_mode = np.isfinite(ordered) & (_at(modes, ranks) != modes)
+        return np.where(changes_mode, _at(ordered, ranks), ordered)
+
+    return moved(1 - _highest(1 - shares)), moved(_highest(shares))
+
+
+def _highest(shares: Values) -> Values:
+    raised = np.minimum(shares + _ADDED_SHARE, 1)
+    return np.asarray(_ODDS_FACTOR * raised / (1 + (_ODDS_FACTOR - 1) * raised))
+
+
+def _ranks(ordered: Values, shares: Values | float) -> Indices:
+    counts = (~np.isnan(ordered)).sum(-1, keepdims=True)
+    return np.asarray(np.minimum(shares * counts, counts - 1), dtype=int)
+
+
+def _at(values: Values | Indices, ranks: Indices) -> Values:
+    return np.asarray(np.take_along_axis(values, ranks, -1), dtype=float)
