@@ -6,7 +6,7 @@ TARGETS ?= sweep-programs
 PYTHON ?= $(or $(wildcard .venv/bin/python),$(shell scripts/find-python))
 
 BIN := .venv/bin
-C_FILES = $(wildcard $(addsuffix /*.[ch],client common link server speed speed/capacity tls tests/c))
+C_FILES = $(wildcard $(addsuffix /*.[ch],client common link quic server speed speed/* tls tests/c))
 MAKEFLAGS += --no-print-directory
 
 # Under sudo, root only installs system packages and measures, and leaves no file of its own.

@@ -44,13 +44,14 @@ def test_a_user_is_told_how_to_get_a_missing_compiler(script):
     commands = {"cc": "exit 127", "id": "echo 1000", "apt-get": "echo ran"}
     result = script("system-packages", sys.executable, commands=commands)
     assert (result.returncode, result.stdout) == (1, "")
-    assert result.stderr.endswith("sudo apt-get install gcc libc6-dev\n")
+    assert result.stderr.endswith("sudo apt-get install gcc libc6-dev libnghttp2-dev\n")
 
 
 def test_root_installs_a_missing_compiler(script):
     commands = {"cc": "exit 127", "id": "echo 0", "apt-get": 'echo "$@"'}
     result = script("system-packages", sys.executable, commands=commands)
-    assert result.stdout == "update\ninstall --yes --no-install-recommends gcc libc6-dev\n"
+    packages = "gcc libc6-dev libnghttp2-dev"
+    assert result.stdout == f"update\ninstall --yes --no-install-recommends {packages}\n"
 
 
 def test_the_callers_python_is_found_when_sudos_is_too_old(script):
