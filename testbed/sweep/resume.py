@@ -60,4 +60,8 @@ def remaining_plan(writer: RunWriter) -> Plan:
 
 def _unseeded_cells(scenario: Scenario, back_end: str) -> set[int]:
     repeats = links.BACK_ENDS[back_end].repeats
-    return {cell.number for cell in scenario.cells if not repeats(cell.link)}
+    return {
+        cell.number
+        for cell in scenario.cells
+        if not all(repeats(visit.link) for visit in scenario.extreme_visits(cell))
+    }

@@ -1,5 +1,6 @@
 """`lastbyte run`"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +47,8 @@ def run(
     loaded = load(
         scenario, overrides=overrides or (), samples=samples, precision=precision, only=only
     )
+    for note in preview.population_notes(loaded):
+        print(note, file=sys.stderr)
     consent.require(loaded, allow_exec, starts_servers=not dry_run)
     support.check(loaded)
     for line in template_summaries(loaded.cells):

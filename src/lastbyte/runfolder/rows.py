@@ -18,6 +18,7 @@ import pandas as pd
 from lastbyte.errors import UsageError
 from lastbyte.runfolder.columns import MEASURED, SAMPLES, unescape
 from lastbyte.runfolder.record import RECORD, planned_samples
+from lastbyte.scenario import Scenario
 from lastbyte.textfile import read_lines
 
 _TIMES_OF_SUCCESS = ["handshake_ms", "ttfb_ms", "ttlb_ms"]
@@ -38,7 +39,7 @@ def samples_file(path: Path) -> Path:
 
 
 def read_rows(path: Path, record: Mapping[str, Any], *, to_rewrite: bool = False) -> pd.DataFrame:
-    """`cell` and the measured columns, in the order of the file. A blank is NaN."""
+    """`cell`, the measured and the drawn columns, in the order of the file. A blank is NaN."""
     file, cells = samples_file(path), record["scenario"]["cells"]
     most_rows = record["scenario"]["samples"] * len(cells)
     widest = max(len(str(cell["columns"])) for cell in cells) * 4 + 1000
@@ -71,6 +72,8 @@ class _Table:
         self._file, self._record = file, record
         self._cells = pd.DataFrame([cell["columns"] for cell in record["scenario"]["cells"]])
         self._seen = np.zeros((len(self._cells), record["scenario"]["samples"]), bool)
+        self._drawn = record["scenario"]["drawn"]
+        self._scenario = Scenario.from_resolved(record["scenario"]) if self._drawn else None
         self._read_header(lines)
 
     def _read_header(self, lines: Iterator[str]) -> None:
@@ -128,13 +131,24 @@ class _Table:
                 rows[name] = self._numbers(rows[name], whole=kind is int)
         self._check_numbering(rows)
         rows = rows.astype({"cell": "int64", "sample": "int64"})
-        self._check_cells(fields, self._cells.iloc[rows["cell"]].set_index(rows.index))
+        visits = self._visits(rows)
+        self._check_cells(fields, visits)
         self._check_outcomes(rows)
-        return rows
+        return rows.join(visits[self._drawn])
+
+    def _visits(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The columns of each row's cell as the record has them, with the drawn ones filled in."""
+        visits = self._cells.iloc[rows["cell"]].set_index(rows.index)
+        if self._scenario and (population := self._scenario.population):
+            cells = [self._scenario.cells[number] for number in rows["cell"]]
+            pairs = list(zip(cells, rows["sample"], strict=True))
+            for name in self._drawn:
+                visits[name] = [population.value(cell, name, sample) for cell, sample in pairs]
+        return visits
 
     def _fields(self, batch: Mapping[int, str]) -> pd.DataFrame:
         """The known columns, by line number."""
-        wanted = {*MEASURED, "config", *self._cells.select_dtypes("number")}
+        wanted = {*MEASURED, "config", *self._drawn, *self._cells.select_dtypes("number")}
         names = {self._header.index(name): name for name in wanted & {*self._header}}
         names[len(self._header)] = _END
         ending = f"{self._separator}{_END}\n"

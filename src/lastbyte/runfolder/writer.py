@@ -90,7 +90,7 @@ class RunWriter:
         kinds = {"cell": int, **MEASURED}.items()
         return (
             {name: kind(v) if v == v else None for (name, kind), v in zip(kinds, row, strict=True)}
-            for row in rows.itertuples(index=False)
+            for row in rows[["cell", *MEASURED]].itertuples(index=False)
         )
 
     def keep(self, predicate: Callable[[int, int], bool]) -> None:

@@ -8,24 +8,28 @@ from lastbyte.scenario.chains import Chain, ChainSpec
 from lastbyte.scenario.document import ScenarioError
 from lastbyte.scenario.grid import Combination
 from lastbyte.scenario.keys import CELL_KEYS, CHAIN_KEYS, CHAINS, FIELD_KEYS
+from lastbyte.scenario.population.visits import Population
 
 _NO_CHAIN = ChainSpec({})
 
 
-def assemble(combinations: Iterable[Combination]) -> list[Cell]:
+def assemble(combinations: Iterable[Combination], population: Population | None) -> list[Cell]:
     """The cells, numbered from 0, without repeats."""
     cells: dict[tuple[object, ...], Cell] = {}
     for combination in combinations:
         draft = _Draft(combination)
+        if population:
+            draft.apply_population(population)
         cell = Cell.of_values(
             number=len(cells),
             config=combination.config,
             **draft.fields(),
+            drawn=tuple(key.column for name, key in FIELD_KEYS.items() if name in draft.drawn),
             derived=draft.derived,
             lines=draft.lines,
         )
         cells.setdefault((cell.config, *cell.values_of(FIELD_KEYS)), cell)
-    return list(cells.values())
+    return [population.with_typical_values(cell) if population else cell for cell in cells.values()]
 
 
 class _Draft:
@@ -35,6 +39,7 @@ class _Draft:
         self.given = {key: setting.value for key, setting in settings.items()}
         self.lines = {key: setting.line for key, setting in settings.items()}
         self.lines["grid"] = combination.line
+        self.drawn: set[str] = set()
         self.derived = {
             CELL_KEYS[key].column: "config" for key in settings if settings[key].in_config
         }
@@ -58,11 +63,26 @@ class _Draft:
             )
         if key.follows:
             self.follow(name, key.follows.name)
+            self.drawn |= {name} if key.follows.name in self.drawn else set()
             return self.value(key.follows.name)
         return key.default_value
 
     def follow(self, key: str, source: str) -> None:
         self.derived.setdefault(CELL_KEYS[key].column, CELL_KEYS[source].column)
+
+    def apply_population(self, population: Population) -> None:
+        for name in population.keys.keys() & self.given.keys():
+            raise ScenarioError(
+                f"{self.lines[name]}: {name}",
+                f"is also drawn by the population ({population.keys[name]}); keep it in one place",
+            )
+        for key in population.complete_keys:
+            if key.name not in self.given:
+                self.drawn.add(key.name)
+                self.given[key.name] = None  # The cell gets a typical value once it is made.
+                self.lines[key.name] = population.keys.get(key.name) or population.keys["network"]
+                if key.name not in population.keys:
+                    self.follow(key.name, "network")
 
     def apply_network(self) -> None:
         if network := self.given.get("network"):

@@ -78,7 +78,7 @@ class Cell(Link, Request, Handshake):
 
     def plain(self) -> dict[str, Any]:
         """As selectors and baselines take a cell."""
-        return {"columns": self.columns(), "derived": self.derived}
+        return {"columns": self.columns(), "derived": self.derived, "drawn": list(self.drawn)}
 
     def locate(self, *keys: str) -> str:
         """Where the first of these keys that was given stands, as `file:line: key`."""

@@ -15,11 +15,12 @@ from lastbyte.scenario.document import Node, parse, read_text, suggest
 from lastbyte.scenario.grid import combinations
 from lastbyte.scenario.model import LagBudget, Scenario, check_size
 from lastbyte.scenario.overrides import read_overrides, replaced_keys, set_cell_keys, set_top_keys
+from lastbyte.scenario.population.reading import read_population
 from lastbyte.scenario.record import one_line
 from lastbyte.scenario.view import VIEW_KEYS, cells_of_figure, read_view
 from lastbyte.selection import PlainCell
 
-TOP_KEYS = (*keys.RUN_KEYS, "lag_budget", "catalog", "configs", "grid", *VIEW_KEYS)
+TOP_KEYS = (*keys.RUN_KEYS, "lag_budget", "population", "catalog", "configs", "grid", *VIEW_KEYS)
 
 
 def bundled() -> dict[str, Path]:
@@ -50,40 +51,46 @@ def load(
     precision: str | None = None,
     only: str | None = None,
 ) -> Scenario:
-    path = find(name_or_path)
-    one_line(str(path.absolute()), "the scenario's path")
-    source = read_text(path)
     changes = read_overrides(overrides, TOP_KEYS)
-    if samples is not None:
-        changes["samples"] = Node(str(samples), "--samples")
-    if precision is not None:
-        changes["precision"] = Node(precision, "--precision")
-    root = set_top_keys(_parse(source, path), changes)
-    catalog = _catalog(root, path)
-    replaced = replaced_keys(changes, catalog)
-    top = _top(set_cell_keys(root, changes, replaced))
-    settings = _settings(top)
-    cells = assemble(combinations(top.get("configs"), top["grid"], catalog))
-    check_size(cells, settings["samples"], top.get("samples", top["grid"]))
-    resolved_view = read_view(root, [cell.plain() for cell in cells], catalog, replaced)
-    if "configs" in top and not resolved_view["baseline"]:
-        resolved_view["baseline"] = {"config": _first_config(top["configs"], cells)}
-    scenario = Scenario(
-        name=path.stem,
-        cells=tuple(cells),
-        view=resolved_view,
-        source=source,
-        directory=str(path.parent.absolute()),
-        **settings,
-    )
+    for key, value in {"samples": samples, "precision": precision}.items():
+        if value is not None:
+            changes[key] = Node(str(value), f"--{key}")
+    scenario, top = _read(find(name_or_path), changes)
     scenario.check_rules()
     if only is not None:
         scenario = _narrowed(scenario, only)
     if scenario.precision_pct and len(scenario.comparison_groups()) == len(scenario.cells):
-        if "precision" in changes or not (replaced or only):
+        if "precision" in changes or not (overrides or only):
             top["precision"].fail("no cell has a baseline; add a second config, or a `baseline`")
-        return replace(scenario, precision_pct=None)  # --set or --only left nothing to compare
+        return replace(scenario, precision_pct=None)  # --set or --only left nothing to compare.
     return scenario
+
+
+def _read(path: Path, changes: dict[str, Node]) -> tuple[Scenario, dict[str, Node]]:
+    one_line(str(path.absolute()), "the scenario's path")
+    source = read_text(path)
+    root = set_top_keys(_parse(source, path), changes)
+    top, catalog = _top(root), _catalog(root, path)
+    settings, replaced = _settings(top), replaced_keys(changes, catalog)
+    population = read_population(top.get("population", Node("none")), catalog, settings, replaced)
+    if population and "population" in changes:
+        replaced |= {key.name for key in population.complete_keys}
+    top = _top(set_cell_keys(root, changes, replaced))
+    cells = assemble(combinations(top.get("configs"), top["grid"], catalog), population)
+    check_size(cells, settings["samples"], top.get("samples", top["grid"]))
+    view = read_view(root, [cell.plain() for cell in cells], catalog, replaced)
+    if "configs" in top and not view["baseline"]:
+        view["baseline"] = {"config": _first_config(top["configs"], cells)}
+    scenario = Scenario(
+        name=path.stem,
+        cells=tuple(cells),
+        population=population,
+        view=view,
+        source=source,
+        directory=str(path.parent.absolute()),
+        **settings,
+    )
+    return scenario, top
 
 
 def load_view(name_or_path: str, cells: Sequence[PlainCell]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A scenario with everything resolved, and its form in `run.json`."""
 
 from collections import defaultdict
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -9,6 +9,7 @@ from lastbyte.scenario import record, rules
 from lastbyte.scenario.cell import Cell
 from lastbyte.scenario.document import Node
 from lastbyte.scenario.keys import LAG_BUDGET_KEYS, RUN_KEYS
+from lastbyte.scenario.population.visits import Population
 from lastbyte.scenario.recorded_view import read_recorded_view
 from lastbyte.selection import baselines
 
@@ -38,6 +39,7 @@ class Scenario:
     lag_budget: LagBudget
     cells: tuple[Cell, ...]
     """Each at the index of its number."""
+    population: Population | None
     view: dict[str, Any]
     source: str
     directory: str
@@ -48,12 +50,23 @@ class Scenario:
 
     def visit(self, cell: Cell, sample: int) -> Cell:
         """The cell as the sample of this number meets it, with any drawn values filled in."""
-        return cell
+        return self.population.visit(cell, sample) if self.population and cell.drawn else cell
+
+    def visits(self, cell: Cell) -> Iterator[Cell]:
+        """Each sample's visit, or just the cell if it draws nothing."""
+        return (self.visit(cell, sample) for sample in range(self.samples if cell.drawn else 1))
+
+    def extreme_visits(self, cell: Cell) -> list[Cell]:
+        """A few visits that cover each drawn key's least and greatest number, and all its names."""
+        return (
+            [self.visit(cell, n) for n in self.population.extremes] if self.population else [cell]
+        )
 
     def check_rules(self) -> None:
         """Refuses combinations that cannot be measured. Reading an older run does not need it."""
         for cell in self.cells:
-            rules.check(cell)
+            for visit in self.extreme_visits(cell):
+                rules.check(visit)
 
     def comparison_groups(self) -> list[list[Cell]]:
         """Each baseline with the cells measured against it; a cell without one is alone."""
@@ -65,14 +78,15 @@ class Scenario:
 
     def resolved(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        values |= {"lag_budget": asdict(self.lag_budget), "drawn": list(self.cells[0].drawn)}
-        return values | record.write_cells(self.cells)
+        values["lag_budget"] = asdict(self.lag_budget)
+        return values | record.write_cells(self.cells, self.population)
 
     @classmethod
     def from_resolved(cls, resolved: dict[str, Any]) -> "Scenario":
         budget = record.read_values(resolved["lag_budget"], LAG_BUDGET_KEYS.values())
         settings = record.read_values(resolved, RUN_KEYS.values())
-        cells = record.read_cells(resolved)
+        population = record.read_population(resolved, settings["samples"])
+        cells = record.read_cells(resolved, population)
         check_size(cells, settings["samples"], Node("", "samples"))
         return cls(
             **settings,
@@ -81,6 +95,7 @@ class Scenario:
             source=str(resolved["source"]),
             lag_budget=LagBudget(**budget),
             cells=cells,
+            population=population,
             view=read_recorded_view(resolved["view"], cells),
         )
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from lastbyte.scenario.catalog import Catalog
 from lastbyte.scenario.document import Node, ScenarioError, parse, suggest
 from lastbyte.scenario.keys import CELL_KEYS, COLUMN_KEYS
+from lastbyte.scenario.population.reading import spelled_out
 
-_LITERAL = ("server", "title", "description")
+_LITERAL = ("server", "title", "description", "file")
 """Free text, in which YAML's punctuation means nothing."""
 
 
@@ -40,6 +41,8 @@ def set_top_keys(root: Node, overrides: dict[str, Node]) -> Node:
         if key not in COLUMN_KEYS:
             # A config's own keys may hold a dot: configs.pq.chain.size
             path = key.split(".", 2 if key.startswith("configs.") else -1)
+            if path[1:] and path[0] == "population" and (old := root.mapping("keys").get(path[0])):
+                root = _with_value(root, path[:1], spelled_out(old), may_create=True)
             root = _with_value(root, path, value, may_create=path[0] != "configs")
     return root
 

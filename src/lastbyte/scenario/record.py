@@ -3,7 +3,7 @@
 A key that the record lacks gets the value that it had before it existed, so older runs open.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -21,25 +21,29 @@ from lastbyte.scenario.keys import (
     KEY_OF_COLUMN,
     STAND_IN_KEYS,
 )
-from lastbyte.scenario.values import read_word
+from lastbyte.scenario.population.visits import DRAWABLE, Population
+from lastbyte.scenario.values import Quantity, read_word
 
 _IN_COLUMNS = [CONFIG, *(key for key in FIELD_KEYS.values() if key.name not in ("group", *CHAINS))]
 
 
-def write_cells(cells: Sequence[Cell]) -> dict[str, Any]:
+def write_cells(cells: Sequence[Cell], population: Population | None) -> dict[str, Any]:
     chains = _numbered(chain for cell in cells for role in CHAINS if (chain := getattr(cell, role)))
-    seed_groups = _numbered(cell.seed_inputs for cell in cells)
+    seed_groups = _numbered((cell.seed_inputs, cell.drawn) for cell in cells)
     return {
         "columns": [
             {"name": key.column, "key": key.name, "label": key.label, "unit": key.unit}
             for key in COLUMN_KEYS.values()
         ],
+        "population": population and {"name": population.name, "visits": population.visits},
+        "drawn": [name for name in KEY_OF_COLUMN if any(name in cell.drawn for cell in cells)],
         "chains": [asdict(chain) for chain in chains],
         "cells": [
             cell.plain()
             | {role: chains.get(getattr(cell, role)) for role in CHAINS}
             | {"group": dict(vars(cell.group)), "lines": cell.lines}
-            | {"random": cell.is_random, "seed_group": seed_groups[cell.seed_inputs]}
+            | {"random": cell.is_random or bool(population and population.makes_random(cell))}
+            | {"seed_group": seed_groups[cell.seed_inputs, cell.drawn]}
             for cell in cells
         ],
     }
@@ -49,21 +53,47 @@ def _numbered(items: Iterable[Any]) -> dict[Any, int]:
     return {item: number for number, item in enumerate(dict.fromkeys(items))}
 
 
-def read_cells(record: Mapping[str, Any]) -> tuple[Cell, ...]:
+def read_population(record: Mapping[str, Any], samples: int) -> Population | None:
+    if not record.get("population"):
+        return None
+    visits = record["population"]["visits"]
+    for column, values in visits.items():
+        key = DRAWABLE[KEY_OF_COLUMN[column].name]
+        if not isinstance(values, list) or len(values) < samples:
+            raise ScenarioError(f"population: {column}", "needs a value for each sample")
+        for value in _enough_to_check(key, set(values) - {None}):
+            if (read := _read_value(key, value)) != value or isinstance(value, bool):
+                raise ScenarioError(f"population: {column}", f"has {value!r} for {read!r}")
+    return Population(one_line(record["population"]["name"], "population"), visits)
+
+
+def _enough_to_check(key: Key, values: set[Any]) -> Collection[Any]:
+    """Reading each of many numbers is slow, and those between two valid ones are valid."""
+    types = (int,) if isinstance(key.kind, Quantity) and key.kind.whole else (int, float)
+    if values and isinstance(key.kind, Quantity):
+        others = [value for value in values if type(value) not in types or value != value]
+        return others or [min(values), max(values)]
+    return values
+
+
+def read_cells(record: Mapping[str, Any], population: Population | None) -> tuple[Cell, ...]:
     if not 0 < len(record["cells"]) <= MAX_CELLS:
         raise ScenarioError("cells", f"expected from 1 to {MAX_CELLS:,} of them")
     chains = dict(enumerate(map(chain_from_record, record["chains"])))
     cells = []
     for number, cell in enumerate(record["cells"]):
         try:
-            cells.append(_read_cell(number, cell, chains))
+            cells.append(_with_visits(_read_cell(number, cell, chains), population))
         except ScenarioError as error:
             raise ScenarioError(f"cell {number}: {error.place}", error.problem) from None
     return tuple(cells)
 
 
 def _read_cell(number: int, record: Mapping[str, Any], chains: Mapping[int, Chain]) -> Cell:
-    values = read_values(record["columns"], _IN_COLUMNS)
+    drawn = tuple(
+        key.column for key in FIELD_KEYS.values() if key.column in record.get("drawn", ())
+    )
+    values = read_values(record["columns"], (key for key in _IN_COLUMNS if key.column not in drawn))
     cell = Cell.of_values(
         number=number,
         group=_read_group(record["group"]),
@@ -71,7 +101,8 @@ def _read_cell(number: int, record: Mapping[str, Any], chains: Mapping[int, Chai
         client_chain=None if record["client_chain"] is None else chains[record["client_chain"]],
         derived=_read_derived(record["derived"]),
         lines={key: one_line(record["lines"][key], "lines") for key in [*record["lines"], "grid"]},
-        **values,
+        drawn=drawn,
+        **values | dict.fromkeys(drawn),
     )
     columns = cell.columns()
     for name, value in record["columns"].items():
@@ -80,6 +111,13 @@ def _read_cell(number: int, record: Mapping[str, Any], chains: Mapping[int, Chai
         if value != columns[name] and name != "stand_in":
             raise ScenarioError(name, f"is {value!r}, but the rest of the cell says otherwise")
     return cell
+
+
+def _with_visits(cell: Cell, population: Population | None) -> Cell:
+    for key in (KEY_OF_COLUMN[column] for column in cell.drawn):
+        if not population or {key, key.follows}.isdisjoint(population.complete_keys):
+            raise ScenarioError(key.name, "is drawn, but the population does not give it")
+    return population.with_typical_values(cell) if population else cell
 
 
 def _read_group(record: Mapping[str, Any]) -> Group:

@@ -30,7 +30,10 @@ def read_weights(node: Node) -> list[tuple[Node, float]]:
     if isinstance(node.value, list):
         return [(item, 1) for item in node.items()]
     return [
-        (replace(node, value=value, line=weight.line), read_number(without_percent(weight), 0))
+        (
+            replace(node, value=value, line=weight.line),
+            read_number(without_percent(weight), 0, 1e18),
+        )
         for value, weight in node.mapping("values with their weights, or a list").items()
     ] or node.fail("is empty; give values with their weights, or a list")
 

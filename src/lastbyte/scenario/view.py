@@ -36,6 +36,8 @@ def read_view(
     if replaced:
         view = _after_set(view, cells, replaced)
     fields = root.mapping("a mapping")
+    if problem := _drawn_key(view["baseline"], cells):
+        fields["baseline"].fail(problem)
     if not _selected(cells, view["baseline"]):
         hint = _config_hint(view["baseline"].get("config"), cells)
         fields["baseline"].fail(f"no cell has these values{hint}")
@@ -48,6 +50,13 @@ def read_view(
     return view
 
 
+def _drawn_key(columns: Collection[str], cells: Sequence[PlainCell]) -> str:
+    for column in columns:
+        if all(column in cell["drawn"] for cell in cells):
+            return f"{column} is drawn, so no cell has one value of it; use it as x or series"
+    return ""
+
+
 def _config_hint(wanted: object, cells: Sequence[PlainCell]) -> str:
     configs = dict.fromkeys(cell["columns"]["config"] for cell in cells)
     return suggest(wanted, configs) if isinstance(wanted, str) and wanted not in configs else ""
@@ -58,6 +67,9 @@ def _missing_cells(
 ) -> Iterator[tuple[str, str]]:
     """Each key of a view or a figure that names no cell, with a message."""
     where = part.get("where", {})
+    for key in ("where", "mix"):
+        if problem := _drawn_key(part.get(key, {}), cells):
+            yield key, problem
     if not _selected(cells, where):
         yield "where", "no cell has these values"
     for column, weights in part["mix"].items():
@@ -104,7 +116,9 @@ def _mix_after(
     after = dict(mix)
     for name in mix.keys() & replaced:
         values = dict.fromkeys(cell["columns"][name] for cell in cells)
-        if values.keys() != {value for value, _ in mix[name]}:
+        if _drawn_key([name], cells):
+            del after[name]
+        elif values.keys() != {value for value, _ in mix[name]}:
             after[name] = [[value, 1] for value in values]
     return after
 
