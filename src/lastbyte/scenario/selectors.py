@@ -8,6 +8,7 @@ from typing import Any
 from lastbyte.scenario.catalog import Catalog
 from lastbyte.scenario.document import Node, suggest
 from lastbyte.scenario.keys import CHAINS, COLUMN_KEYS, Key, as_column
+from lastbyte.scenario.names import synonyms
 from lastbyte.scenario.values import STAND_IN_MARK, fold
 from lastbyte.selection import PlainCell
 
@@ -91,4 +92,5 @@ class Selectors:
         if group := column in ("group", "first_share") and self.catalog.groups.find(name):
             name = group.base if column == "first_share" else group.name
         spellings = {fold(each.removesuffix(STAND_IN_MARK)): each for each in sorted(names)}
-        return str(spellings.get(fold(name), name))
+        known = (spellings.get(fold(each)) for each in (name, *synonyms(name)))
+        return str(next(filter(None, known), name))
