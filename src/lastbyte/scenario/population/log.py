@@ -23,6 +23,7 @@ from lastbyte.textfile import read_lines
 MOST_ROWS = 5_000_000
 MOST_BYTES = 2**30
 _LINES_FOR_HEADER = 50
+_END = "\N{SYMBOL FOR END OF TEXT}" * 9
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum(me)?|gesamt|average|mean)\W*", re.IGNORECASE)
 
 
@@ -80,11 +81,17 @@ def _rows(
     path: Path, header: Header, lines: Iterator[str], left_out: Counter[str]
 ) -> Iterator[list[str]]:
     """The rows that have the header's fields. In any other the columns may have shifted."""
-    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=False)
+    # A quote that is left open takes in all later lines, and so this last one too.
+    lines = chain(lines, ["\n", _END])
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
     width = max(index for index, title in enumerate(header.titles, 1) if title)
     last_line = 0
     try:
         for row in reader:
+            if row == [_END]:
+                return
+            if row and row[-1].endswith(_END):
+                raise csv.Error("it runs to the end of the file")
             spanned, last_line = reader.line_num - last_line, reader.line_num
             if not any(row) or (row[0].startswith("#") and len(row) < width):
                 continue

@@ -63,8 +63,11 @@ def read_population(
         from lastbyte.scenario.population.log import read_log  # It needs NumPy, which loads slowly.
 
         path = _log_path(file, catalog)
-        log = read_log(path, _columns(fields), catalog, skipped={*fixed, *stated})
-        drawn |= log.draw(uniform("file"))
+        log = read_log(path, _columns(fields), catalog, skipped=fixed)
+        logged = log.draw(uniform("file"))
+        for key in logged.keys() & stated.keys():
+            stated[key].fail(f"is also a column of {path.name}; add `columns: {{{key}: none}}`")
+        drawn |= logged
         name, note = one_line(path.name, file.place), log.note
     lines = {key: stated.get(key, node).line for key in drawn}
     return Population(name, _by_column(drawn), lines, note) if drawn else None
