@@ -5,7 +5,6 @@ import time
 from contextlib import suppress
 from itertools import pairwise
 
-import pytest
 from lanes import PORT, client_socket, listener, start_crew
 
 from lastbyte.scenario import Link
@@ -19,14 +18,16 @@ FLOW_BYTES = len(DATAGRAM) * DATAGRAMS
 
 
 def experiments(back_end):
-    crew, profile = start_crew(back_end)
-    yield {
+    crew, profile = start_crew(back_end, "sharing")
+    outcomes = {
         placement: {
             "shared": _share(crew, profile, placement),
             "left": _leave_datagrams_behind(crew, profile, placement),
         }
         for placement in PLACEMENTS
     }
+    crew.close()
+    yield outcomes
 
 
 def _hold(crew, profile, lane, seconds):
@@ -105,21 +106,3 @@ def _count_waiting(receiver):
         while receiver.recv(len(DATAGRAM)):
             count += 1
     return count
-
-
-@pytest.mark.parametrize("placement", PLACEMENTS)
-class LaneSharing:
-    """A test module inherits this, and gives the fixture `outcomes`, from `experiments`."""
-
-    def test_three_connections_and_a_udp_flow_share_the_delay_and_rate(self, outcomes, placement):
-        *round_trips_ms, together_ms = outcomes[placement]["shared"]
-        assert len(round_trips_ms) == 4
-        assert min(round_trips_ms) >= RTT_MS and sum(round_trips_ms) < 4 * 1.9 * RTT_MS
-        # If one flow had a rate of its own, the others would need three quarters of this.
-        at_the_rate_ms = 1000 * 4 * FLOW_BYTES / BYTES_PER_S
-        assert at_the_rate_ms <= together_ms < 1.6 * at_the_rate_ms
-
-    def test_nothing_of_a_sample_reaches_the_next(self, outcomes, placement):
-        in_time, in_the_next_sample = outcomes[placement]["left"]
-        assert 0 < in_time < DATAGRAMS
-        assert in_the_next_sample == 0

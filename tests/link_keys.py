@@ -1,5 +1,6 @@
 """What each link key must do to real connections, whichever back end shapes them."""
 
+import lane_sharing
 import pytest
 
 SCENARIO = """
@@ -93,3 +94,24 @@ class LinkKeys:
         assert median(sender, "short-queue", "retransmissions_down", 100_000) == 0
         slowed, free = (median(sender, c, "ttlb_ms", 100_000) for c in ("short-queue", "plain"))
         assert slowed > free + 40
+
+
+@pytest.mark.parametrize("placement", lane_sharing.PLACEMENTS)
+class LaneSharing:
+    """A test module inherits this, and gives the fixture `outcomes`, from lane_sharing.py."""
+
+    def test_three_connections_and_a_udp_flow_share_the_delay_and_rate(self, outcomes, placement):
+        *round_trips_ms, together_ms = outcomes[placement]["shared"]
+        assert len(round_trips_ms) == 4
+        assert (
+            min(round_trips_ms) >= lane_sharing.RTT_MS
+            and sum(round_trips_ms) < 4 * 1.9 * lane_sharing.RTT_MS
+        )
+        # If one flow had a rate of its own, the others would need three quarters of this.
+        at_the_rate_ms = 1000 * 4 * lane_sharing.FLOW_BYTES / lane_sharing.BYTES_PER_S
+        assert at_the_rate_ms <= together_ms < 1.6 * at_the_rate_ms
+
+    def test_nothing_of_a_sample_reaches_the_next(self, outcomes, placement):
+        in_time, in_the_next_sample = outcomes[placement]["left"]
+        assert 0 < in_time < lane_sharing.DATAGRAMS
+        assert in_the_next_sample == 0

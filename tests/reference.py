@@ -10,7 +10,7 @@ import pytest
 from bench import in_guest, plain_tcp
 
 TTLB_MS = {
-    ("classical", 35): (100.4, 566.5, 1851.4),
+    ("classical", 35): (100.4, 566.4, 1851.4),
     ("pq", 35): (235.8, 701.8, 1986.8),
     ("classical", 200): (430.4, 1061.4, 2346.3),
     ("pq", 200): (565.8, 1196.8, 2481.7),

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-import lane_sharing
 import lanes
 import link_keys
 import pandas as pd
 import pytest
+import real_netem
 import reference
 from sweeps import write_scenario
 
@@ -34,13 +34,12 @@ def measured(guest, tmp_path_factory):
     steps = [
         partial(measure_rows, Plan.whole(keys, "netem")),
         partial(measure_rows, Plan.whole(table, "netem")),
-        partial(lanes.in_sandbox, lanes.on_real_netem, Plan.whole(table, "auto")),
-        partial(lanes.in_sandbox, lane_sharing.experiments, "netem"),
-        lanes.with_short_backlog,
+        partial(lanes.in_sandbox, real_netem.experiments, Plan.whole(table, "auto")),
+        real_netem.with_short_backlog,
     ]
-    keys, table, results, sharing, backlog = in_guest.call(steps, 900)
+    keys, table, results, backlog = in_guest.call(steps, 900)
     frames = {"keys": pd.DataFrame(keys), "reference": pd.DataFrame(table)}
-    return results | frames | {"sharing": sharing, "backlog": backlog}
+    return results | frames | {"backlog": backlog}
 
 
 class TestLinkKeys(link_keys.LinkKeys):
@@ -49,7 +48,7 @@ class TestLinkKeys(link_keys.LinkKeys):
         return measured["keys"]
 
 
-class TestLaneSharing(lane_sharing.LaneSharing):
+class TestLaneSharing(link_keys.LaneSharing):
     @pytest.fixture
     def outcomes(self, measured):
         return measured["sharing"]

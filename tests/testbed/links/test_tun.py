@@ -45,7 +45,7 @@ def outcomes():
     return lanes.in_sandbox(lane_sharing.experiments, "tun")
 
 
-class TestLaneSharing(lane_sharing.LaneSharing):
+class TestLaneSharing(link_keys.LaneSharing):
     pass
 
 
