@@ -117,6 +117,8 @@ def _summarise(crew: Crew, rows: Sequence[Message], rtt_ms: float, scenario: Sce
     done = [row for row in rows if row["status"] == "ok"]
     if not done:
         raise LastbyteError(f"no connection got through: {rows[0]['status']}")
+    # TCP also resends after a long stall, which the lag check of each sample already catches.
+    unstalled = [row for row in done if row["lag_ms"] < rtt_ms]
     return Trial(
         samples=len(rows),
         failed=len(rows) - len(done),
@@ -124,7 +126,7 @@ def _summarise(crew: Crew, rows: Sequence[Message], rtt_ms: float, scenario: Sce
         connect_ms=median(row["tcp_ms"] for row in done),
         out_of_order=sum(end.tcp_counters()["TCPOFOQueue"] for end in (crew.client, crew.server)),
         retransmissions=sum(
-            row.get(f"retransmissions_{way}", 0) for row in done for way in ("up", "down")
+            row.get(f"retransmissions_{way}", 0) for row in unstalled for way in ("up", "down")
         ),
         disturbed=bool(crew.links.disturbed()),
         handshake_lag_ms=median(row["handshake_lag_ms"] for row in done),
