@@ -64,6 +64,8 @@ class Links(ABC):
     name: ClassVar[str]
     is_seeded: ClassVar[bool]
     makes_up_for_lag: ClassVar[bool]
+    allows_real_time: ClassVar[bool] = True
+    """Whether clients and servers may run at real-time priority."""
 
     def __init__(self, client: Namespace, server: Namespace, launcher: Launcher) -> None:
         self.client, self.server = client, server

@@ -30,6 +30,7 @@ from lastbyte.testbed.links.base import (
 from lastbyte.testbed.links.qdiscs import ROOT, Place, Qdisc, Qdiscs
 from lastbyte.testbed.links.stages import Stage, stages
 
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 PROBE_DELAY_US = 1000
 DRAIN_CHECK_INTERVAL_S = 0.5  # a check starts `ss`, which costs more than a few extra lanes
 ADDRESSES_PER_FILTER = 500
@@ -62,6 +63,9 @@ class NetemLinks(Links):
     name = "netem"
     is_seeded = False
     makes_up_for_lag = False
+    # Before Linux 6.5, packets wait for ksoftirqd whenever it is awake, and it waits for any
+    # real-time program.
+    allows_real_time = KERNEL >= (6, 5)
 
     def __init__(self, client: Namespace, server: Namespace, launcher: Launcher) -> None:
         super().__init__(client, server, launcher)
