@@ -67,6 +67,7 @@ FIGURE = "scenario.view.figures.f"
         ("lanes", "4; id", "lanes"),
         ("finished", "false", "finished"),
         ("settled", {"0": 7}, "settled"),
+        ("hosts", None, "damaged"),
         ("remeasured", {"9": 1}, "remeasured"),
         ("machine.cpu", "\x1b[2J", "control character"),
     ],
@@ -122,6 +123,7 @@ def test_a_record_that_an_editor_saved_again_reads_the_same(tmp_path, encoding):
     run = small_run(tmp_path)
     clean, samples = read_record(run), lastbyte.load(run).samples
     text = json.dumps(clean, indent="\t", sort_keys=True, ensure_ascii=False)
+    text = re.sub(r'(": \d+),\n', r"\1.0,\n", text)
     (run / "run.json").write_text(text, encoding=encoding, newline="\r\n")
     assert read_record(run) == clean
     pd.testing.assert_frame_equal(lastbyte.load(run).samples, samples)

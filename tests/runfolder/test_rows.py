@@ -75,6 +75,7 @@ def test_a_settled_cell_has_exactly_its_count(tmp_path):
         (with_field("ttlb_ms", ""), "is ok, but lacks a time"),
         (with_field("handshake_ms", ""), "is ok, but lacks a time"),
         (with_field("status", "o"), "has a last byte, but is not ok"),
+        (with_field("lag_ms", ""), "lacks a lag"),
         (with_field("status", ""), "has no status"),
         (with_field("ttlb_ms", "#VALUE!"), "ttlb_ms cannot be '#VALUE!'"),
         (with_field("ttlb_ms", "-3"), "ttlb_ms cannot be"),

@@ -18,6 +18,7 @@ from lastbyte.errors import LastbyteError
 from lastbyte.runfolder import RunWriter, read_record
 
 OK = {"status": "ok", "handshake_ms": 1.0, "ttfb_ms": 1.25, "ttlb_ms": 1.5, "host": "@host"}
+OK |= {"lag_ms": 0.1, "handshake_lag_ms": 0.0}
 
 
 def numbers(writer):

@@ -143,6 +143,7 @@ def run(tmp_path):
     scenario = load(tmp_path, "{file: visits.csv, network: [lte, dsl]}", samples=20)
     (tmp_path / "visits.csv").unlink()
     times = {"status": "ok", "handshake_ms": 1, "ttfb_ms": 2, "ttlb_ms": 3}
+    times |= {"lag_ms": 0, "handshake_lag_ms": 0}
     with RunWriter.create(tmp_path / "run", simulated.record_of(scenario)) as writer:
         for sample in range(20):
             for cell in (0, 1):

@@ -17,6 +17,7 @@ JOURNAL = ".run.journal"
 """The counts that changed since the record was saved, so that a kill does not lose them."""
 
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
+_OPTIONAL = ("hosts", "measured")
 Record = dict[str, Any]
 
 
@@ -28,9 +29,10 @@ def read_record(path: Path) -> Record:
     except OSError as error:
         raise UsageError(f"{path} is not a run folder: {RECORD}: {error.strerror}") from None
     try:
-        return _checked(json.loads(read_file(file)), path)
+        return _checked(json.loads(read_file(file), parse_float=_number), path)
     except ScenarioError as error:
         problem = CONTROL.sub(lambda found: repr(found[0])[1:-1], str(error))
+        problem = problem.removeprefix(f"{RECORD}: ")
         raise UsageError(f"{file}: {problem}") from None
     except json.JSONDecodeError as error:
         raise UsageError(f"{file}:{error.lineno}: is damaged: {error.msg}") from None
@@ -47,6 +49,11 @@ def planned_samples(record: Mapping[str, Any]) -> list[int]:
     return [record["settled"].get(number, scenario["samples"]) for number in numbers]
 
 
+def _number(text: str) -> float:
+    """Some tools save 48 as 48.0."""
+    return int(number) if (number := float(text)).is_integer() else number
+
+
 def _checked(stored: Record, path: Path) -> Record:
     if stored["format"] > FORMAT:
         raise UsageError(
@@ -58,7 +65,7 @@ def _checked(stored: Record, path: Path) -> Record:
     for name, cell, count in _journal(path / JOURNAL):
         record[name][cell] = count
     for name, is_valid in _checks(scenario).items():
-        if not is_valid(record.get(name)):
+        if (name in record or name not in _OPTIONAL) and not is_valid(record.get(name)):
             raise ScenarioError(name, f"is damaged: it cannot be {record.get(name)!r:.80}")
     resolved = scenario.resolved()
     _refuse_control_characters([record, resolved["source"]])
@@ -86,11 +93,11 @@ def _checks(scenario: Scenario) -> dict[str, Callable[[Any], object]]:
         "peak_lanes": _is_count,
         "real_time": lambda value: isinstance(value, bool),
         **dict.fromkeys(["versions", "machine", "tcp"], lambda value: isinstance(value, dict)),
-        "hosts": lambda value: all(isinstance(each, dict) for each in (value or {}).values()),
+        "hosts": lambda value: all(isinstance(each, dict) for each in value.values()),
         "remeasured": lambda value: counts(value, 0, 1e18),
         "settled": lambda value: counts(value, 1, scenario.samples),
         "redone_cells": lambda value: all(_is_count(n, 0, len(cells) - 1) for n in value),
-        "measured": lambda value: all(isinstance(name, str) for name in value or ()),
+        "measured": lambda value: all(isinstance(name, str) for name in value),
     }
 
 

@@ -208,6 +208,8 @@ class _Table:
     def _check_outcomes(self, rows: pd.DataFrame) -> None:
         ok = rows["status"] == "ok"
         self._refuse_any(rows["status"].isna(), "it has no status")
+        unknown_lag = rows["handshake_ms"].notna() & rows["handshake_lag_ms"].isna()
+        self._refuse_any(unknown_lag | rows["lag_ms"].isna(), "it lacks a lag")
         self._refuse_any(
             ok & rows[_TIMES_OF_SUCCESS].isna().any(axis=1), "it is ok, but lacks a time"
         )
