@@ -12,10 +12,10 @@ Columns = Mapping[str, Any]
 Selector = Mapping[str, Any]
 """For each column, the value that it must have, or a list of the values that it may have."""
 PlainCell = Mapping[str, Any]
-"""`columns`, and `derived`: for each column that follows from another, the name of that other."""
+"""What `Cell.plain()` gives: `columns`, `derived` and `drawn`."""
 
 LABELS = frozenset({"cell", "stand_in"})
-"""Columns that describe a cell without being one of its conditions."""
+"""Columns that are not keys, and so are ignored when cells are matched."""
 
 
 def matches(columns: Columns, selector: Selector) -> bool:
@@ -36,7 +36,7 @@ def followers(derived: Mapping[str, str], names: Collection[str]) -> list[str]:
 
 
 def tied_to(cell: PlainCell, names: Collection[str]) -> frozenset[str]:
-    """The columns that cannot be expected to stay the same when the named ones change."""
+    """The named columns, and those that change with them, such as the other keys of a config."""
     bundles = [source for name in names for source in sources(cell["derived"], name)]
     return LABELS.union(names, followers(cell["derived"], names), bundles)
 
@@ -69,7 +69,7 @@ def baselines(cells: Sequence[PlainCell], selector: Selector) -> dict[int, int]:
 
 
 def _nearest(cell: PlainCell, others: Iterable[PlainCell]) -> int | None:
-    """The one that differs in the fewest columns. A tie is not guessed at."""
+    """The cell that differs in the fewest columns, or None if several do equally."""
     by_distance = defaultdict(list)
     for other in others:
         distance = len(cell["columns"].items() - other["columns"].items())

@@ -14,7 +14,7 @@ from lastbyte.testbed.sweep.plan import Plan
 
 
 def require_same(subject: str, then: Mapping[str, Any], now: Mapping[str, Any]) -> None:
-    """Samples from two builds or machines would look like one distribution, and not be one."""
+    """Samples from two builds or machines differ, so one run must not mix them."""
     changed = [name for name in {**then, **now} if then.get(name) != now.get(name)]
     if changed:
         details = ", ".join(f"{name} was {then.get(name)}, is {now.get(name)}" for name in changed)

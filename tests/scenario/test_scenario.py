@@ -206,7 +206,7 @@ def test_every_key_survives_json(tmp_path):
     (cell,) = restored.cells
     assert cell.providers == ("default", str(tmp_path / "lib/a.so"))
     assert cell.server == ("run", "{port}", "a b")
-    assert restored.locate(cell, "server").endswith("test.yaml:4: server")
+    assert cell.locate("server").endswith("test.yaml:4: server")
 
 
 def test_a_range_on_the_command_line_makes_two_thousand_cells(tmp_path):

@@ -1,4 +1,4 @@
-"""Writes what the testbed reports into a run folder, and has it analysed."""
+"""The work of `run` and `resume`: measure, write the run folder, then write the report."""
 
 import shlex
 import sys
@@ -37,7 +37,7 @@ def begin(plan: Plan, out: Path | None, scheduler: str | None = None) -> None:
     began = time.monotonic()
     record = _new_record(plan)
     with closing(_measure(plan, scheduler)) as events:
-        # The folder comes last, so that a run that cannot start leaves nothing behind.
+        # The folder is made only now, so that a run that cannot start leaves nothing behind.
         record |= _facts(events)
         with RunWriter.create(out or fresh_folder(plan.scenario.name), record) as writer:
             _record(writer, plan, events, began)

@@ -1,13 +1,14 @@
 """`lastbyte report`"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from lastbyte.commands.options import RunFolder
+
 
 def report(
-    run: Annotated[Path, typer.Argument(help="A run folder.")],
+    run: RunFolder,
     scenario: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Take the figures, baseline or mix from this scenario."),

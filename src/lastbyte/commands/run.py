@@ -22,13 +22,13 @@ def run(
     ] = None,
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Replace a key throughout."),
+        typer.Option("--set", metavar="KEY=VALUE", help="Replace a key in every cell."),
     ] = None,
     only: Annotated[
         str | None, typer.Option(metavar="FIGURE", help="Run just the cells of one figure.")
     ] = None,
     lanes: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The most connections in flight.")
+        int | None, typer.Option(metavar="N", min=1, help="The most samples at once.")
     ] = None,
     link: LinkOption = LinkChoice.AUTO,
     dry_run: Annotated[

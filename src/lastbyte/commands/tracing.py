@@ -1,4 +1,4 @@
-"""Has the testbed replay a sample that the analysis chose, and the analysis explain the capture."""
+"""The work of `lastbyte trace`: choose a sample, replay it, and explain its packets."""
 
 import sys
 from dataclasses import replace

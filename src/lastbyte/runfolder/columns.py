@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 SAMPLES = "samples.csv"
 PERCENTILES = (50, 75, 90, 95, 99)
-"""Those that the summary reports, and so those that lag must not move."""
+"""The percentiles in the summary. Lag must not move them past the budget."""
 
 MEASURED: Mapping[str, type] = {
     "sample": int,

@@ -1,4 +1,4 @@
-"""Completes the keys that were given into cells, noting which columns follow from which."""
+"""Makes cells: fills in defaults, presets and chains, and notes where each value came from."""
 
 from collections.abc import Iterable
 from typing import Any

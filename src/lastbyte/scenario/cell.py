@@ -33,13 +33,13 @@ class Cell(Link, Request, Handshake):
     drawn: tuple[str, ...] = ()
     """The columns that a population draws. Here their fields hold a typical visit's values."""
     derived: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
-    """For each column that follows from another in this cell, that other."""
+    """The column that each derived column comes from, as `uplink_mbit` from `bandwidth_mbit`."""
     lines: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """The file and line of each key that was given."""
 
     @classmethod
     def of_values(cls, **values: Any) -> "Cell":
-        """From the values as the keys read them."""
+        """Makes a cell from what each key read."""
         if values["first_share"] in (values["group"], values["group"].base):
             values["first_share"] = None
         values["providers"] = values["providers"] or ()
@@ -77,10 +77,10 @@ class Cell(Link, Request, Handshake):
         return columns | dict.fromkeys(self.drawn) | {"stand_in": self.stand_in}
 
     def plain(self) -> dict[str, Any]:
-        """As selectors and baselines take a cell."""
+        """The cell as plain data, which selectors and baselines work on."""
         return {"columns": self.columns(), "derived": self.derived, "drawn": list(self.drawn)}
 
     def locate(self, *keys: str) -> str:
-        """Where the first of these keys that was given stands, as `file:line: key`."""
+        """`file:line: key` for the first of these keys that the scenario gives."""
         key = next((key for key in keys if key in self.lines), "")
         return f"{self.lines[key]}: {key}" if key else f"{self.lines['grid']}: {keys[0]}"

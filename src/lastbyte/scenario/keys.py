@@ -35,7 +35,7 @@ RECEIVE_BUFFER = Free(
 # fmt: off
 RUN_KEYS = by_name(
     Key("title", "Title", TEXT, "the report's heading"),
-    Key("description", "Description", TEXT, "what the scenario asks"),
+    Key("description", "Description", TEXT, "the question that the scenario answers"),
     Key("samples", "Samples", COUNT.between("1", "1000000"),
         "connections per cell; with `precision`, the most", "1000"),
     Key("precision", "Precision", PERCENTAGE.between("0.01%", "100%"),
@@ -43,7 +43,8 @@ RUN_KEYS = by_name(
         " the baseline's mean"),
     Key("seed", "Seed", COUNT.between("0", "4294967295"),
         "seeds the links and the order of samples", "1"),
-    Key("timeout", "Timeout", TIME.between("1ms", "60min"), "per connection", "120s"),
+    Key("timeout", "Timeout", TIME.between("1ms", "60min"),
+        "how long a sample may take before it counts as failed", "120s"),
     Key("receive_buffer", "Receive buffer", RECEIVE_BUFFER,
         "the client's TCP receive buffer; `auto` leaves it to Linux's own tuning", "6MiB",
         before="auto"),
@@ -88,7 +89,7 @@ STAND_IN_KEYS = by_name(
 CONFIG = Key("config", "Config", NAME, "a named bundle of keys", required=True)
 CHAINS = ("chain", "client_chain")
 FIELD_KEYS = LINK_KEYS | CONNECTION_KEYS
-"""Those that are fields of a cell."""
+"""The keys that are fields of `Cell`. `CELL_KEYS` adds those such as `chain.size`."""
 CELL_KEYS = FIELD_KEYS | {
     name: replace(key, name=name, label=f"{FIELD_KEYS[chain].label} {key.label}")
     for chain in CHAINS

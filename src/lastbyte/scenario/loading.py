@@ -94,7 +94,7 @@ def _read(path: Path, changes: dict[str, Node]) -> tuple[Scenario, dict[str, Nod
 
 
 def load_view(name_or_path: str, cells: Sequence[PlainCell]) -> dict[str, Any]:
-    """Those of baseline, mix and figures that a file states, for the cells of an earlier run."""
+    """The baseline, mix or figures that a file gives, read for the cells of an earlier run."""
     path = find(name_or_path)
     root = _parse(read_text(path), path)
     stated = _top(root).keys() & VIEW_KEYS
@@ -113,7 +113,7 @@ def _parse(source: str, path: Path) -> Node:
 
 
 def _top(root: Node) -> dict[str, Node]:
-    """A key that begins with `x-` is there only to hold anchors."""
+    """A key that begins with `x-` only holds YAML anchors, and is ignored."""
     fields = root.mapping("a mapping")
     meant = {key: node for key, node in fields.items() if not key.startswith("x-")}
     return replace(root, value=meant).mapping("a mapping", TOP_KEYS)

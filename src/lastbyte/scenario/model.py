@@ -1,4 +1,4 @@
-"""A scenario with everything resolved, and its form in `run.json`."""
+"""A scenario that has been read and checked, and how it is stored in `run.json`."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sized
@@ -43,10 +43,7 @@ class Scenario:
     view: dict[str, Any]
     source: str
     directory: str
-    """Where the file was, and so what its paths are relative to."""
-
-    def locate(self, cell: Cell, key: str) -> str:
-        return cell.locate(key)
+    """The folder of the scenario's file. Its paths are relative to that."""
 
     def visit(self, cell: Cell, sample: int) -> Cell:
         """The cell as the sample of this number meets it, with any drawn values filled in."""

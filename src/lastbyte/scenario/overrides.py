@@ -60,7 +60,7 @@ def _with_value(node: Node, path: list[str], value: Node, *, may_create: bool) -
 
 
 def replaced_keys(overrides: dict[str, Node], catalog: Catalog) -> set[str]:
-    """The cell keys that are set, and those that would otherwise win over a network that is."""
+    """The cell keys that --set replaces. Setting `network` also replaces the keys it gives."""
     replaced = overrides.keys() & COLUMN_KEYS.keys()
     for item in overrides["network"].items() if "network" in overrides else []:
         if network := catalog.read(CELL_KEYS["network"], item):
@@ -69,7 +69,7 @@ def replaced_keys(overrides: dict[str, Node], catalog: Catalog) -> set[str]:
 
 
 def set_cell_keys(root: Node, overrides: dict[str, Node], replaced: set[str]) -> Node:
-    """Takes the replaced keys out wherever they stand, and puts the new values in the grid."""
+    """Removes the replaced keys from configs and grid, and puts the new values in the grid."""
     added = {key: value for key, value in overrides.items() if key in COLUMN_KEYS}
 
     def edited(node: Node, extra: dict[str, Node]) -> Node:

@@ -10,7 +10,7 @@ _TABLE = re.compile(r"(<!-- (\w+_KEYS) -->\n)(?:\|.*\n)*")
 
 
 def with_current_tables(page: str) -> str:
-    """Each comment that names a table of keys.py is followed by that table."""
+    """Rewrites the table under each comment such as `<!-- LINK_KEYS -->`."""
     return _TABLE.sub(lambda match: match[1] + _table(getattr(keys, match[2])), page)
 
 
