@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from lastbyte.testbed.host.usage import family
+
 GONE = (FileNotFoundError, ProcessLookupError)
 
 
@@ -17,14 +19,6 @@ class Usage(NamedTuple):
     cpu_s: float
     """Of the whole machine, so that the kernel's share counts too."""
     peak_bytes: int
-
-
-def family(pid: int) -> list[int]:
-    children: list[int] = []
-    with suppress(*GONE):
-        for thread in Path(f"/proc/{pid}/task").iterdir():
-            children += map(int, (thread / "children").read_text().split())
-    return [pid, *(each for child in children for each in family(child))]
 
 
 def watch(command: Sequence[str | Path]) -> Usage:

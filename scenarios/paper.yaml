@@ -6,6 +6,7 @@ description: >
   paper's hybrid used Kyber, the draft of ML-KEM.
 
 samples: 1000
+receive_buffer: auto  # as the authors had it
 baseline: classical
 
 configs:

@@ -83,6 +83,12 @@ def user_namespace():
 
 
 @pytest.fixture(scope="session")
+def real_time():
+    if subprocess.call(["chrt", "--fifo", "12", "true"], stderr=subprocess.DEVNULL):
+        pytest.skip("needs real-time priority: use sudo")
+
+
+@pytest.fixture(scope="session")
 def tshark():
     return tool("tshark", "sudo apt-get install tshark")
 

@@ -12,7 +12,8 @@ from lastbyte.testbed.host import sandbox
 from lastbyte.testbed.links import BACK_ENDS
 from lastbyte.testbed.links.base import CLIENTS, SERVERS, address
 from lastbyte.testbed.sweep import pace, trial
-from lastbyte.testbed.sweep.crew import Crew, Job
+from lastbyte.testbed.sweep.crew import Crew
+from lastbyte.testbed.sweep.job import Job
 
 PORT = 9000
 

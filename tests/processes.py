@@ -1,13 +1,15 @@
 """Starts the command in the background, and finds the processes that it has started."""
 
+import os
 import subprocess
+import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sweeps import LASTBYTE
 
-from bench.watching import family
+from lastbyte.testbed.host.usage import family
 
 
 @contextmanager
@@ -44,3 +46,12 @@ def is_alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+@contextmanager
+def busy_cores():
+    loop = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"
+    with ExitStack() as stack:
+        for _ in os.sched_getaffinity(0):
+            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", loop])).kill)
+        yield

@@ -1,4 +1,4 @@
-"""Spreads an order over the workers of a Dask cluster, and reports as a local sweep does.
+"""Spreads a plan over the workers of a Dask cluster, and reports as a local sweep does.
 
 A batch comes back whole or not at all, so Dask can run a dead worker's batch again.
 """
@@ -24,29 +24,29 @@ BATCHES_PER_WORKER = 2
 SAMPLES_PER_BATCH = 100_000
 
 
-def measure(order: Plan, address: str) -> Generator[Event, None, None]:
+def measure(plan: Plan, address: str) -> Generator[Event, None, None]:
     """The first event has the facts of the run. Each batch then opens with those of its host."""
     with closing(_connect(address)) as client:
         try:
-            yield from _measure(client, order)
+            yield from _measure(client, plan)
         except KilledWorker as error:
             raise LastbyteError(f"{error.allowed_failures + 1} workers died of one batch") from None
         except (CancelledError, OSError):
             raise LastbyteError(f"lost the Dask scheduler at {address}") from None
 
 
-def split(order: Plan, workers: int) -> list[Plan]:
+def split(plan: Plan, workers: int) -> list[Plan]:
     """Batches of about one size, with cells that are compared with each other kept together."""
     groups = [
-        {cell.number: samples for cell in group if (samples := order.wanted.get(cell.number))}
-        for group in order.scenario.comparison_groups()
+        {cell.number: samples for cell in group if (samples := plan.wanted.get(cell.number))}
+        for group in plan.scenario.comparison_groups()
     ]
-    total = _samples(order.wanted)
+    total = _samples(plan.wanted)
     count = max(workers * BATCHES_PER_WORKER, math.ceil(total / SAMPLES_PER_BATCH))
     batches: list[dict[int, Sequence[int]]] = [{} for _ in range(count)]
     for group in sorted(groups, key=_samples, reverse=True):
         min(batches, key=_samples).update(group)
-    return [replace(order, wanted=wanted) for wanted in batches if wanted]
+    return [replace(plan, wanted=wanted) for wanted in batches if wanted]
 
 
 def _samples(wanted: Mapping[int, Sequence[int]]) -> int:
@@ -68,21 +68,21 @@ def _count_workers(client: Client) -> int:
     return len(client.nthreads())
 
 
-def _measure(client: Client, order: Plan) -> Iterator[Event]:
+def _measure(client: Client, plan: Plan) -> Iterator[Event]:
     build = programs.versions()["build"]
     workers = _count_workers(client)
     client.run(worker.require_fit, build)
-    trial = Plan(order.scenario, {order.scenario.cells[0].number: [0]}, order.link)
-    facts = client.submit(worker.describe, trial, build, pure=False).result()
+    first = Plan(plan.scenario, {plan.scenario.cells[0].number: [0]}, plan.link)
+    facts = client.submit(worker.describe, first, build, pure=False).result()
     yield Started(facts | {"hosts": {}})
 
-    batches = split(replace(order, link=facts["link"]), workers)
+    batches = split(replace(plan, link=facts["link"]), workers)
     pending = {
         client.submit(worker.measure_batch, batch, build, facts["tcp"], pure=False)
         for batch in batches
     }
     began = time.monotonic()
-    expected_s = pace.estimate_s(order.scenario, order.lanes) / workers
+    expected_s = pace.estimate_s(plan.scenario, plan.lanes) / workers
     while pending:
         for future in _finished(pending):
             pending.remove(future)

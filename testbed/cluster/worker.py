@@ -1,4 +1,4 @@
-"""The tasks that a Dask worker runs for `cluster`."""
+"""What a Dask worker runs: one batch at a time, as a local sweep."""
 
 import fcntl
 import os
@@ -33,13 +33,13 @@ def require_fit(build: str) -> None:
         )
 
 
-def describe(order: Plan, build: str) -> dict[str, Any]:
-    with _sweep(order, build) as events:
+def describe(plan: Plan, build: str) -> dict[str, Any]:
+    with _sweep(plan, build) as events:
         return cast(Started, next(events)).facts
 
 
-def measure_batch(order: Plan, build: str, tcp: dict[str, str]) -> list[Event]:
-    with _sweep(order, build) as events:
+def measure_batch(plan: Plan, build: str, tcp: dict[str, str]) -> list[Event]:
+    with _sweep(plan, build) as events:
         started = cast(Started, next(events))
         if started.facts["tcp"] != tcp:
             raise _unfit("has other TCP settings than the rest: give all workers one kernel")
@@ -56,11 +56,11 @@ def measure_batch(order: Plan, build: str, tcp: dict[str, str]) -> list[Event]:
 
 
 @contextmanager
-def _sweep(order: Plan, build: str) -> Iterator[Generator[Event, None, None]]:
+def _sweep(plan: Plan, build: str) -> Iterator[Generator[Event, None, None]]:
     require_fit(build)
     if get_worker().state.nthreads != 1:
-        raise _unfit("would hoard batches: start its worker with --nthreads 1")
-    with _alone_on_host(), closing(measure(order)) as events:
+        raise _unfit("would take several batches at once: start its worker with --nthreads 1")
+    with _alone_on_host(), closing(measure(plan)) as events:
         yield events
 
 

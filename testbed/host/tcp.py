@@ -1,19 +1,21 @@
 """The TCP settings of both ends. A new namespace would otherwise inherit some from the host."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from lastbyte.errors import LastbyteError, UsageError
-from lastbyte.scenario import Cell
+from lastbyte.scenario import Cell, Link
 from lastbyte.testbed.host.namespace import Namespace, batch
-from lastbyte.testbed.links.link import Link
 
+LARGEST_SEND_BUFFER = 4 << 20
+MOST_BYTES_IN_FLIGHT = 400_000_000
 SETTINGS = {
     "ipv4/tcp_congestion_control": "reno",  # always allowed; each lane's route names its own
     "ipv4/tcp_no_metrics_save": "1",  # or one sample's window would carry over to the next
     "ipv4/tcp_rmem": "4096 131072 6291456",
-    "ipv4/tcp_wmem": "4096 16384 4194304",
+    "ipv4/tcp_wmem": f"4096 16384 {LARGEST_SEND_BUFFER}",
     "ipv4/tcp_moderate_rcvbuf": "1",
     "ipv4/tcp_window_scaling": "1",
     "ipv4/tcp_sack": "1",
@@ -27,6 +29,23 @@ SETTINGS = {
     "ipv4/tcp_max_syn_backlog": "8192",
     "core/somaxconn": "8192",
 }
+
+
+def client_settings(receive_buffer: int | None) -> dict[str, str]:
+    """When Linux tunes the buffer, microseconds can decide a whole round trip."""
+    fixed = {"ipv4/tcp_rmem": f"4096 {receive_buffer} {receive_buffer}"}
+    return SETTINGS | fixed if receive_buffer else SETTINGS
+
+
+def most_bytes_in_flight(limits: Path = Path("/proc/sys/net/ipv4/tcp_mem")) -> int:
+    """Past the machine's `tcp_mem`, TCP shrinks its buffers and times change.
+
+    Buffers take up to twice their contents, so we use half of the lowest threshold. Call this
+    outside the sandbox: only the machine's first network namespace shows the setting.
+    """
+    default_pages = os.sysconf("SC_PHYS_PAGES") * 3 // 64  # as the kernel sets it at boot
+    pages = int(limits.read_text().split()[0]) if limits.exists() else default_pages
+    return min(MOST_BYTES_IN_FLIGHT, pages * os.sysconf("SC_PAGE_SIZE") // 2)
 
 
 def congestion_controls() -> list[str]:

@@ -3,42 +3,26 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from lastbyte.errors import LastbyteError
+from lastbyte.scenario import Scenario
 from lastbyte.testbed.ends.profiles import Profile
 from lastbyte.testbed.ends.user_server import UserServer
 from lastbyte.testbed.host import tcp
 from lastbyte.testbed.host.child import Child, Launcher, Message, Options, as_lines
 from lastbyte.testbed.host.namespace import Namespace
 from lastbyte.testbed.host.sandbox import SCRATCH, hand_to_programs, keep_roots_user
-from lastbyte.testbed.links.base import CLIENTS, SERVERS, Links, address
+from lastbyte.testbed.links.base import Links
 from lastbyte.testbed.links.lanes import Lane, Lanes
-from lastbyte.testbed.links.link import Link
+from lastbyte.testbed.sweep.budget import add_lag
+from lastbyte.testbed.sweep.job import PERFECT_LINK, Job
 
-# Below the link, whose work is the shortest. The client's many short turns go before the server's.
+# The shorter a program's turns, the higher its priority: the link, the client, then the server.
 CLIENT_PRIORITY = 11
 SERVER_PRIORITY = 10
 POLL_INTERVAL_S = 0.02
-WARM_UP_LINK = Link(rtt_ms=2)
-WARM_UP_TIMEOUT_MS = 20_000
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    """One connection to make."""
-
-    profile: Profile
-    link: Link
-    size_bytes: int
-    timeout_ms: float
-    gap_s: float
-    """How long the next start must wait for this one."""
-    seed: int = 0
-    fetches_ticket: bool = False
-    only_holds: bool = False
-    """Makes no connection, and holds the lane for other programs until the timeout."""
 
 
 class Crew:
@@ -48,26 +32,34 @@ class Crew:
         cores: list[int],
         back_end: type[Links],
         profiles: Sequence[Profile],
+        scenario: Scenario | None = None,
         key_log: Path | None = None,
     ) -> None:
+        """`scenario` gives the receive buffer, and the sizes that the user's server must have."""
         self._folder = SCRATCH / name
         self._folder.mkdir(mode=0o711)
         if any(profile.cell.providers for profile in profiles):
             keep_roots_user()
-        for profile in profiles:
-            hand_to_programs(profile.credentials.chain.parents[1])
+        for folder in {profile.credentials.chain.parents[1] for profile in profiles}:
+            hand_to_programs(folder)
         self._launcher = Launcher(self._folder / "lanes", cores)
         self.client, self.server = Namespace(f"{name}-client"), Namespace(f"{name}-server")
-        for end in (self.client, self.server):
-            end.configure(tcp.SETTINGS)
+        self.server.configure(tcp.SETTINGS)
+        self.client.configure(tcp.client_settings(scenario.receive_buffer if scenario else None))
         self.links = back_end(self.client, self.server, self._launcher)
         self.lanes = Lanes(self.links)
+        self.user_servers = {
+            profile: UserServer(profile, self.server, _sizes(profile, scenario))
+            for profile in profiles
+            if profile.cell.server
+        }
         self._clients: dict[str, Child] = {}
-        with self.server.entered():
-            self._user_servers = [UserServer(each) for each in profiles if each.cell.server]
         for stack in {profile.cell.stack for profile in profiles}:
             self._start_stack(stack, [p for p in profiles if p.cell.stack == stack], key_log)
+        self.costs: dict[Profile, float] = {}
+        """The CPU milliseconds of each profile's handshake, from the warm-up."""
         self._in_flight: dict[int, tuple[Lane, Job]] = {}
+        self._disturbed: set[int] = set()
         self._booked_until = 0.0
 
     @property
@@ -82,26 +74,35 @@ class Crew:
         self._booked_until = max(self._booked_until, time.monotonic())
         lines = defaultdict(list)
         for lane, job in zip(lanes, jobs, strict=True):
-            lines[job.profile.cell.stack].append(_job_options(job, lane, self._booked_until))
+            job.starts_at = self._booked_until
+            lines[job.profile.cell.stack].append(job.options(lane))
             self._in_flight[lane.number] = lane, job
             self._booked_until += job.gap_s
         for stack, options in lines.items():
             self._clients[stack].send(options)
 
-    def collect(self) -> Iterator[tuple[Job, Message]]:
+    def collect(self) -> list[tuple[Job, Message]]:
         """The jobs that have finished since last time, each with its row."""
         try:
             rows = [row for child in self._launcher.children for row in child.receive()]
         except LastbyteError as error:
             raise self._failure(str(error)) from None
-        # After the rows, so that the resets of a server that died do not pass for samples.
-        for server in self._user_servers:
+        # After the rows, so that the resets of a server that died are not taken for samples.
+        for server in self.user_servers.values():
             server.check()
-        for row in rows:
-            lane, job = self._in_flight.pop(row["lane"])
-            tcp.verify(row, job.link)
-            self.lanes.release(lane)
-            yield job, row
+        self._disturbed |= self.links.disturbed() & self._in_flight.keys()
+        return [self._finish(row) for row in rows]
+
+    def _finish(self, row: Message) -> tuple[Job, Message]:
+        lane, job = self._in_flight.pop(row["lane"])
+        tcp.verify(row, job.link)
+        self.lanes.release(lane)
+        if lane.number in self._disturbed:
+            # A stray drop can cost any amount of time, so none of this sample's time is trusted.
+            self._disturbed.remove(lane.number)
+            row["disturbed"] = True
+            add_lag(row, row.get("handshake_ms", 0), row["elapsed_ms"])
+        return job, row
 
     def complete(self, jobs: Sequence[Job]) -> list[Message]:
         """Run some jobs to their end."""
@@ -115,14 +116,15 @@ class Crew:
     def warm_up(self, profiles: Sequence[Profile]) -> dict[Profile, float]:
         """Prove that each profile works, and return the CPU milliseconds that it took."""
         for first in (True, False):
-            jobs = [Job(p, WARM_UP_LINK, 1, WARM_UP_TIMEOUT_MS, 0.003, 0, first) for p in profiles]
+            jobs = [replace(Job.check(profile), fetches_ticket=first) for profile in profiles]
             rows = dict(zip(profiles, self.complete(jobs), strict=True))
             for profile, row in rows.items():
                 if row["status"] != "ok":
                     raise self._failure(
                         f"config {profile.cell.config} fails on a perfect link: {row['status']}"
                     )
-        return {profile: _cpu_ms(row) for profile, row in rows.items()}
+        self.costs = {profile: _cpu_ms(row) for profile, row in rows.items()}
+        return self.costs
 
     def close(self) -> None:
         """End its programs. The sandbox removes the rest."""
@@ -130,7 +132,7 @@ class Crew:
             child.kill()
 
     def _failure(self, message: str) -> LastbyteError:
-        said = [server.statement() for server in self._user_servers]
+        said = [server.statement() for server in self.user_servers.values()]
         return LastbyteError("\n".join([message, *said]))
 
     def _start_stack(self, stack: str, profiles: list[Profile], key_log: Path | None) -> None:
@@ -153,23 +155,12 @@ class Crew:
 
 
 def _cpu_ms(warm_up: Message) -> float:
-    """A user's server does not say what it took: it is charged all but the round trips."""
+    """The user's server is charged all of the time but the round trips."""
     if "server_cpu_ms" in warm_up:
         return float(warm_up["client_cpu_ms"] + warm_up["server_cpu_ms"])
-    return float(max(warm_up["ttlb_ms"] - 3 * WARM_UP_LINK.rtt_ms, 2 * warm_up["client_cpu_ms"]))
+    return float(max(warm_up["ttlb_ms"] - 3 * PERFECT_LINK.rtt_ms, 2 * warm_up["client_cpu_ms"]))
 
 
-def _job_options(job: Job, lane: Lane, start_s: float) -> Options:
-    return {
-        "source": address(CLIENTS, lane.number),
-        "source-port": lane.source_port,
-        "address": address(SERVERS, lane.number),
-        "port": job.profile.port,
-        "size": job.size_bytes,
-        "seed": job.seed,
-        "timeout": round(job.timeout_ms * 1e6),
-        "start": round(start_s * 1e9),
-        "gap": round(job.gap_s * 1e9),
-        "fetch-ticket": job.fetches_ticket,
-        "only-hold": job.only_holds,
-    }
+def _sizes(profile: Profile, scenario: Scenario | None) -> Iterator[int]:
+    for cell in profile.cells:
+        yield from (visit.size_bytes for visit in (scenario.visits(cell) if scenario else [cell]))

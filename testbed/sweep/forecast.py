@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lastbyte.scenario import Cell
 from lastbyte.testbed.certificates import approximate_bytes
+from lastbyte.testbed.host.tcp import LARGEST_SEND_BUFFER
 
 USUAL_HANDSHAKE_CPU_MS = 1.3
 PACKET_CPU_MS = {"path": 0.022, "sender": 0.018}
@@ -21,6 +22,8 @@ class Forecast:
     slowest_ms: float
     """Of a thousand samples."""
     packets_cpu_ms: float
+    buffered_bytes: int
+    """The most that its sockets hold."""
 
 
 def forecast(cell: Cell) -> Forecast:
@@ -44,4 +47,5 @@ def forecast(cell: Cell) -> Forecast:
         total_ms=total_ms,
         slowest_ms=clean_ms + 2 * (total_ms - clean_ms) + 1000 * (2**losses_in_a_row - 1),
         packets_cpu_ms=SOCKETS_CPU_MS + packets * packet_cpu_ms,
+        buffered_bytes=min(cell.size_bytes, LARGEST_SEND_BUFFER),
     )

@@ -11,18 +11,20 @@ MOST_CREWS = 8  # one Python process feeds them all
 BOOK_AHEAD_S = 0.3
 START_UP_S = 6
 
-# Cores' worth of forecast work for a crew. Waits grow without bound a little above these.
+# How many cores a crew may keep busy. A little above these, waits grow without bound.
 CREW_CAPACITY = 1.5
 HANDSHAKE_CAPACITY = 0.95  # most of a handshake is the server's, which has one thread
-OWN_SERVER_CAUTION = 4  # its lag is unseen, so it must rarely have two things to do
+USER_SERVER_SLOWDOWN = 4  # we cannot see one handshake wait for another there, so that must be rare
+REDO_SLOWDOWN = 3
 
 FASTEST, SLOWEST = 0.5, 64.0
-HOPELESS_STREAK = 20
-# Steps in the logarithm of the slowness, for each turn of the samples in flight.
+HOPELESS_STREAK = 20  # samples over budget in a row, at the slowest pace
+AMPLE_ROOM = 0.6  # of the budget
+# How much the logarithm of the slowdown changes in the time that one sample takes.
 SLOW_DOWN = 0.3
 RECOVER = -0.15  # toward the forecast pace, while there is room to spare
-CREEP = -0.01
-WEIGHT = 0.05  # of one sample
+CREEP = -0.01  # otherwise, to find out whether a faster pace works
+WEIGHT = 0.05  # of one sample in the running average
 
 
 def crew_cores() -> list[list[int]]:
@@ -31,16 +33,16 @@ def crew_cores() -> list[list[int]]:
     return [cores[first::crews] for first in range(crews)]
 
 
-def caution(scenario: Scenario) -> float:
+def usual_slowdown(scenario: Scenario) -> float:
     """How much slower this sweep must go than a full crew with our own server."""
     share_of_cores = min(len(os.sched_getaffinity(0)) / CORES_PER_CREW, 1)
     # The other cells too, since their samples share the cores with the user's server.
-    has_own_server = any(cell.server for cell in scenario.cells)
-    return (OWN_SERVER_CAUTION if has_own_server else 1) / share_of_cores
+    has_user_server = any(cell.server for cell in scenario.cells)
+    return (USER_SERVER_SLOWDOWN if has_user_server else 1) / share_of_cores
 
 
-def caution_for_queueing(cpu_ms: float, budget_ms: float) -> float:
-    """Where every wait counts as lag, the tighter the budget is, the lower the load must be."""
+def netem_slowdown(cpu_ms: float, budget_ms: float) -> float:
+    """On netem every wait counts as lag, so a tighter budget needs a lower load."""
     return 1 + 0.15 * cpu_ms / budget_ms
 
 
@@ -52,16 +54,18 @@ def packet_load(guess: Forecast) -> float:
 def gap_ms(guess: Forecast, handshake_cpu_ms: float, load_in_flight: float = 0) -> float:
     """The time that a crew sets aside for one sample.
 
-    Long transfers go on costing after their cell's last start, so the next cell begins gently.
+    Long transfers use CPU long after they start, which leaves less for new handshakes.
     """
     spare = min(max(CREW_CAPACITY - load_in_flight, 0.2), HANDSHAKE_CAPACITY)
     return max((handshake_cpu_ms + guess.packets_cpu_ms) / CREW_CAPACITY, handshake_cpu_ms / spare)
 
 
 def estimate_s(scenario: Scenario, lanes: int | None) -> float:
-    """Roughly how long a whole run takes."""
+    """Roughly how long a whole run takes, if `precision` ends nothing early."""
     guesses = [forecast(cell) for cell in scenario.cells]
-    gaps = caution(scenario) * sum(gap_ms(guess, USUAL_HANDSHAKE_CPU_MS) for guess in guesses)
+    gaps = usual_slowdown(scenario) * sum(
+        gap_ms(guess, USUAL_HANDSHAKE_CPU_MS) for guess in guesses
+    )
     one_at_a_time = sum(guess.total_ms for guess in guesses)
     sweep_ms = scenario.samples * max(gaps / len(crew_cores()), one_at_a_time / (lanes or math.inf))
     slowest_ms = min(max(guess.slowest_ms for guess in guesses), scenario.timeout_ms)
@@ -72,22 +76,22 @@ class Pace:
     """A factor on every gap, which follows the lag that the samples report."""
 
     def __init__(self) -> None:
-        self.slowness = 1.0
+        self.slowdown = 1.0
         self._misses_at_slowest = 0
 
     @property
     def is_hopeless(self) -> bool:
         return self._misses_at_slowest >= HOPELESS_STREAK
 
-    def learn(self, slowness_at_start: float, share_of_budget: float, strain: float) -> None:
-        """Step from the pace that the sample met: thousands report late on a pace long changed."""
+    def learn(self, slowdown_at_start: float, share_of_budget: float, wait_share: float) -> None:
+        """Steps from the pace that the sample met, since thousands may report on an older pace."""
         if share_of_budget > 1:
             step = SLOW_DOWN
-        elif slowness_at_start > 1 and max(share_of_budget, strain) < 0.6:
+        elif slowdown_at_start > 1 and max(share_of_budget, wait_share) < AMPLE_ROOM:
             step = RECOVER
         else:
             step = CREEP
-        self.slowness *= (slowness_at_start * math.exp(step) / self.slowness) ** WEIGHT
-        self.slowness = min(max(self.slowness, FASTEST), SLOWEST)
-        missed = share_of_budget > 1 and slowness_at_start == SLOWEST
+        self.slowdown *= (slowdown_at_start * math.exp(step) / self.slowdown) ** WEIGHT
+        self.slowdown = min(max(self.slowdown, FASTEST), SLOWEST)
+        missed = share_of_budget > 1 and slowdown_at_start == SLOWEST
         self._misses_at_slowest = self._misses_at_slowest + 1 if missed else 0

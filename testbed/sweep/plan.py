@@ -15,8 +15,8 @@ class Plan:
     """The sample numbers to measure, by cell number."""
     link: str = "auto"
     lanes: int | None = None
-    earlier: Mapping[int, Sequence[Timing]] = field(default_factory=dict)
-    """What a resumed cell already has, since its lag is judged as a whole."""
+    earlier: Mapping[int, Mapping[int, Timing]] = field(default_factory=dict)
+    """The samples that a resumed cell already has, by their numbers."""
 
     def limited(self, most_samples: Callable[[Cell], int]) -> "Plan":
         """The same with fewer samples of some cells."""
@@ -52,15 +52,25 @@ class Remeasured:
 
 @dataclass(frozen=True)
 class Discarded:
-    """Lag has moved a percentile of this cell: none of its samples so far may be kept."""
+    """Lag has distorted this cell: none of its samples so far may be kept."""
 
     cell: int
+
+
+@dataclass(frozen=True)
+class Settled:
+    """With `precision`: this cell has enough samples, and gets no more."""
+
+    cell: int
+    samples: int
 
 
 @dataclass(frozen=True)
 class Progress:
     lanes_in_use: int
     seconds_left: float
+    samples_left: int | None = None
+    """With `precision`, of those that are planned so far."""
 
 
-Event = Started | Sample | Remeasured | Discarded | Progress
+Event = Started | Sample | Remeasured | Discarded | Settled | Progress

@@ -34,10 +34,9 @@ def remaining_plan(writer: RunWriter) -> Plan:
     require_same("build", record["versions"], programs.versions())
     planned = planned_samples(record)
     unseeded = _unseeded_cells(scenario, record["link"])
-    done: list[dict[int, Timing | None]] = [{} for _ in planned]
+    done: list[dict[int, Timing]] = [{} for _ in planned]
     for row in writer.samples():
-        timing = Timing.of(row, scenario.timeout_ms) if row["cell"] in unseeded else None
-        done[row["cell"]][row["sample"]] = timing
+        done[row["cell"]][row["sample"]] = Timing.of(row, scenario.timeout_ms)
     for cell in unseeded:
         # The samples in flight at the kill were mostly slow, and without a seed they would lose
         # different packets next time. That would thin the tail, so all later ones go too.
@@ -54,7 +53,8 @@ def remaining_plan(writer: RunWriter) -> Plan:
         for cell, samples in enumerate(planned)
         if (missing := [n for n in range(samples) if n not in done[cell]])
     }
-    earlier = {cell: list(filter(None, done[cell].values())) for cell in unseeded & wanted.keys()}
+    needed = range(len(done)) if scenario.precision_pct else unseeded & wanted.keys()
+    earlier = {cell: done[cell] for cell in needed}
     return Plan(scenario, wanted, record["link"], record["lanes"], earlier)
 
 

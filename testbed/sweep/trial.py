@@ -12,8 +12,9 @@ from lastbyte.scenario import Scenario, load
 from lastbyte.testbed import links
 from lastbyte.testbed.ends.profiles import Profile, issue_profiles
 from lastbyte.testbed.host.child import Message
-from lastbyte.testbed.sweep import budget, pace
-from lastbyte.testbed.sweep.crew import Crew, Job
+from lastbyte.testbed.sweep import pace
+from lastbyte.testbed.sweep.crew import Crew
+from lastbyte.testbed.sweep.job import Job
 from lastbyte.testbed.sweep.plan import Plan
 
 SCENARIO = Path(__file__).with_name("trial.yaml")
@@ -67,7 +68,8 @@ class Choice(NamedTuple):
 
 def choose_back_end(plan: Plan) -> Choice:
     """Call this inside the sandbox."""
-    cells = plan.scenario.cells
+    scenario = plan.scenario
+    cells = [visit for cell in scenario.cells for visit in scenario.extreme_visits(cell)]
     if plan.link != "auto":
         return Choice(links.choose(plan.link, cells))
     record = None
@@ -128,7 +130,7 @@ def _summarise(crew: Crew, rows: Sequence[Message], rtt_ms: float, scenario: Sce
         retransmissions=sum(
             row.get(f"retransmissions_{way}", 0) for row in unstalled for way in ("up", "down")
         ),
-        disturbed=bool(crew.links.disturbed()),
+        disturbed=any("disturbed" in row for row in rows),
         handshake_lag_ms=median(row["handshake_lag_ms"] for row in done),
-        budget_ms=budget.budget_ms(scenario, 2 * rtt_ms),
+        budget_ms=scenario.lag_budget.allowed_ms(2 * rtt_ms),
     )

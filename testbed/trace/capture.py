@@ -17,7 +17,8 @@ from lastbyte.testbed.host.child import Message
 from lastbyte.testbed.host.namespace import Namespace
 from lastbyte.testbed.links.base import CLIENTS, address
 from lastbyte.testbed.links.lanes import Lane
-from lastbyte.testbed.sweep.crew import Crew, Job
+from lastbyte.testbed.sweep.crew import Crew
+from lastbyte.testbed.sweep.job import Job
 
 BUFFER_BYTES = 1 << 28
 LARGEST_FRAME = 1 << 17

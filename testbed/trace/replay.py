@@ -13,10 +13,10 @@ from lastbyte.scenario import Cell, Scenario
 from lastbyte.testbed import links
 from lastbyte.testbed.ends.profiles import Profile, issue_profiles
 from lastbyte.testbed.host import sandbox
-from lastbyte.testbed.links.link import Link
 from lastbyte.testbed.sweep import budget, pace
-from lastbyte.testbed.sweep.crew import Crew, Job
+from lastbyte.testbed.sweep.crew import Crew
 from lastbyte.testbed.sweep.forecast import forecast
+from lastbyte.testbed.sweep.job import Job
 from lastbyte.testbed.trace.capture import Capture, Recorder
 
 Row = Mapping[str, Any]
@@ -45,7 +45,7 @@ class Original:
 class Replay:
     capture: Capture
     tries: int
-    """Of how many this came nearest to the original's time."""
+    """How many tries were made. This one came nearest to the original's time."""
     same_losses: bool
     same_time: bool
     lagged: bool
@@ -66,7 +66,7 @@ def _replay(scenario: Scenario, originals: Sequence[Original], link: str) -> Ite
     sandbox.hand_to_programs(key_log)
     used = links.BACK_ENDS[link]
     back_end = links.choose("auto") if used.obstacle() else used
-    crew = Crew("crew", pace.crew_cores()[0], back_end, profiles, key_log)
+    crew = Crew("crew", pace.crew_cores()[0], back_end, profiles, scenario, key_log)
     costs = crew.warm_up(profiles)
     recorder = Recorder(crew, key_log)
     for original in originals:
@@ -79,14 +79,13 @@ def _replay(scenario: Scenario, originals: Sequence[Original], link: str) -> Ite
 
 
 def _job(scenario: Scenario, original: Original, profile: Profile, cpu_ms: float) -> Job:
-    cell, link = original.cell, Link.of(original.cell)
+    cell = original.cell
     gap_ms = max(LEAST_STAGGER_MS, 2 * (cpu_ms + forecast(cell).packets_cpu_ms))
-    seed = link.seed(scenario.seed, original.sample)
-    return Job(profile, link, cell.size_bytes, scenario.timeout_ms, gap_ms / 1000, seed)
+    return Job.of(profile, scenario, cell, original.sample, gap_ms / 1000)
 
 
 class _Faults(NamedTuple):
-    """What is wrong with a try, gravest first."""
+    """What is wrong with a try, worst first."""
 
     time: bool
     lag: bool
@@ -110,7 +109,7 @@ def _try(recorder: Recorder, job: Job, judge: Callable[[Row], _Faults]) -> dict[
 def _faults(scenario: Scenario, wanted: Row | None, row: Row) -> _Faults:
     wanted = wanted or row
     share_off = _share_off(row, wanted)
-    lag = budget.share_of_budget(scenario, budget.Timing.of(row, scenario.timeout_ms))
+    lag = budget.Timing.of(row, scenario.timeout_ms).share_of(scenario.lag_budget)
     counts = ("retransmissions_up", "retransmissions_down")
     other_counts = any(row.get(name) != wanted.get(name) for name in counts)
     return _Faults(share_off > TOLERANCE, lag > 1, other_counts, share_off)

@@ -25,6 +25,7 @@ from lastbyte.testbed.sweep.plan import (
     Progress,
     Remeasured,
     Sample,
+    Settled,
     Started,
 )
 from lastbyte.testbed.sweep.resume import remaining_plan, require_measurable, require_same
@@ -39,6 +40,8 @@ def begin(plan: Plan, out: Path | None, scheduler: str | None = None) -> None:
     with closing(_measure(plan, scheduler)) as events:
         # The folder is made only now, so that a run that cannot start leaves nothing behind.
         record |= _facts(events)
+        if record["fall_back"]:
+            print(record["fall_back"], file=sys.stderr)
         with RunWriter.create(out or fresh_folder(plan.scenario.name), record) as writer:
             _record(writer, plan, events, began)
     _publish(writer.path)
@@ -135,6 +138,8 @@ def _write(writer: RunWriter, event: Event) -> None:
         case Discarded(cell):
             record["redone_cells"] = sorted({cell, *record["redone_cells"]})
             writer.keep(lambda other, _: other != cell)
+        case Settled(cell, samples):
+            writer.set_count("settled", cell, samples)
         case Progress(lanes_in_use):
             record["peak_lanes"] = max(record["peak_lanes"], lanes_in_use)
 

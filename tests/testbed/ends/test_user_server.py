@@ -51,7 +51,7 @@ def test_nginx_agrees_with_our_server_on_a_slow_link(tmp_path, configure):
     ours, theirs = (samples[samples.config == name] for name in ("ours", "theirs"))
     for column, margin in (("handshake_bytes_down", 0.01), ("ttlb_ms", 0.03)):
         assert theirs[column].median() == pytest.approx(ours[column].median(), rel=margin)
-    assert theirs.server_cpu_ms.isna().all()
+    assert 0.3 < theirs.server_cpu_ms.mean() < 50
 
 
 @pytest.mark.parametrize(("chunks", "framing"), [("on", "chunked -"), ("off", "- -")])

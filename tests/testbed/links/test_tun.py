@@ -19,7 +19,8 @@ from lastbyte.testbed.links import TunLinks
 from lastbyte.testbed.links.tun import RING_PACKETS
 from lastbyte.testbed.sweep import measuring as sweep_module
 from lastbyte.testbed.sweep import pace
-from lastbyte.testbed.sweep.crew import Crew, Job
+from lastbyte.testbed.sweep.crew import Crew
+from lastbyte.testbed.sweep.job import Job
 from lastbyte.testbed.sweep.plan import Plan, Sample
 
 PLAIN = "configs: {plain: {group: x25519, chain: {key: p256, intermediates: 0}}}\n"
@@ -113,7 +114,7 @@ def on_three_crews(order):
     starts = []
     start = Crew.start
     Crew.start = lambda crew, jobs: (starts.extend([crew] * len(jobs)), start(crew, jobs))
-    yield [event for event in sweep_module._sweep(order) if isinstance(event, Sample)]
+    yield [event for event in sweep_module._sweep(order, 10**8) if isinstance(event, Sample)]
     yield len(set(starts))
 
 

@@ -3,26 +3,21 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 import time
-from contextlib import ExitStack
-from dataclasses import replace
 
 import pandas as pd
 import pytest
-from processes import await_true, background, count_samples, programs_of
+from processes import await_true, background, busy_cores, count_samples, programs_of
 from sweeps import lastbyte, sweep, write_scenario
 
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import load
-from lastbyte.testbed.links.link import Link
 from lastbyte.testbed.sweep import pace
 from lastbyte.testbed.sweep.agenda import Agenda
 from lastbyte.testbed.sweep.forecast import forecast
 from lastbyte.testbed.sweep.plan import Discarded, Remeasured, Sample
 from lastbyte.testbed.sweep.referee import Referee
-from lastbyte.testbed.sweep.tasks import Task
+from lastbyte.testbed.sweep.work import CellWork
 
 SCENARIO = """
 samples: 600
@@ -43,17 +38,10 @@ def test_full_speed_changes_nothing(tmp_path, alone_ms):
     assert list(times.quantile([0.1, 0.5, 0.9])) == pytest.approx([alone_ms] * 3, rel=0.005)
 
 
-def test_busy_cores_change_nothing(tmp_path, alone_ms):
-    loop = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"
-    with ExitStack() as stack:
-        for _ in os.sched_getaffinity(0):
-            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", loop])).kill)
-        try:
-            times = sweep(tmp_path, SCENARIO).ttlb_ms
-        except LastbyteError as error:
-            assert "cannot measure" in str(error)
-        else:
-            assert list(times.quantile([0.5, 0.99])) == pytest.approx([alone_ms] * 2, rel=0.01)
+def test_busy_cores_change_nothing(tmp_path, alone_ms, real_time):
+    with busy_cores():
+        times = sweep(tmp_path, SCENARIO).ttlb_ms
+    assert list(times.quantile([0.5, 0.99])) == pytest.approx([alone_ms] * 2, rel=0.01)
 
 
 @pytest.mark.parametrize("stalled", ["client", "server", "link", "client server link"])
@@ -88,13 +76,14 @@ def judge_all(tmp_path, repeats, lag_of):
     """Play a cell of 100 samples of 100 ms to its end."""
     scenario = load(str(write_scenario(tmp_path, SCENARIO)), samples=100)
     [cell] = scenario.cells
-    task = Task(cell, Link.of(cell), repeats, None, forecast(cell), 1.0, 1.0, range(100), 100)
-    agenda = Agenda([[task]], seed=1)
-    referee = Referee(scenario, [task], agenda)
-    while attempt := agenda.take():
-        lag = lag_of(attempt)
+    work = CellWork(cell, None, forecast(cell), 1.0, range(100))
+    agenda = Agenda(seed=1)
+    agenda.add([work.raise_target(100)])
+    referee = Referee(scenario, [work], agenda)
+    while sample := agenda.take():
+        lag = lag_of(sample)
         row = {"handshake_ms": 50, "handshake_lag_ms": 0, "ttlb_ms": 100 + lag, "lag_ms": lag}
-        yield from referee.judge(attempt, 1.0, row)
+        yield from referee.judge(sample, row, 1.0, repeats)
 
 
 def kinds(events):
@@ -102,19 +91,24 @@ def kinds(events):
 
 
 def test_a_repeating_link_measures_the_late_sample_again(tmp_path):
-    events = judge_all(tmp_path, True, lambda a: 5 if a.sample < 7 and not a.failures else 0)
+    events = judge_all(tmp_path, True, lambda a: 5 if a.number < 7 and not a.failed_jobs else 0)
     assert kinds(events) == {Sample: 100, Remeasured: 7}
 
 
 def test_another_link_keeps_a_late_sample_that_moves_no_percentile(tmp_path):
-    assert kinds(judge_all(tmp_path, False, lambda a: 5 if a.sample == 3 else 0)) == {Sample: 100}
+    assert kinds(judge_all(tmp_path, False, lambda a: 5 if a.number == 3 else 0)) == {Sample: 100}
 
 
 def test_another_link_redoes_a_cell_whose_percentile_moved(tmp_path):
-    events = list(judge_all(tmp_path, False, lambda a: 5 * (a.sample < 7 and a.task.caution == 1)))
+    events = list(judge_all(tmp_path, False, lambda a: 5 * (a.number < 7 and not a.work.redone)))
     redone = events[events.index(Discarded(0)) + 1 :]
     assert sorted(event.measured["sample"] for event in redone) == list(range(100))
     assert max(event.measured["lag_ms"] for event in redone) == 0
+
+
+def test_another_link_redoes_a_cell_whose_mean_moved(tmp_path):
+    events = judge_all(tmp_path, False, lambda a: 900 * (a.number == 3 and not a.work.redone))
+    assert kinds(events)[Discarded] == 1
 
 
 def test_a_cell_that_stays_distorted_is_discarded_and_stops_the_run(tmp_path):
@@ -127,21 +121,22 @@ def test_a_cell_that_stays_distorted_is_discarded_and_stops_the_run(tmp_path):
 def test_the_pace_slows_under_lag_and_recovers():
     control = pace.Pace()
     for _ in range(500):
-        control.learn(control.slowness, share_of_budget=3, strain=3)
+        control.learn(control.slowdown, share_of_budget=3, wait_share=3)
     assert control.is_hopeless
     for _ in range(800):
-        control.learn(control.slowness, share_of_budget=0.1, strain=0.1)
+        control.learn(control.slowdown, share_of_budget=0.1, wait_share=0.1)
     assert not control.is_hopeless
-    assert control.slowness < 1
+    assert control.slowdown < 1
 
 
 def test_compared_cells_take_turns_in_a_seeded_order(tmp_path):
     [cell] = load(str(write_scenario(tmp_path, SCENARIO))).cells
-    first = Task(cell, Link.of(cell), True, None, forecast(cell), 1.0, 1.0, range(50), 50)
-    tasks = [first, replace(first), replace(first)]
 
     def order(seed):
-        return [tasks.index(attempt.task) for attempt in iter(Agenda([tasks], seed).take, None)]
+        works = [CellWork(cell, None, forecast(cell), 1.0, range(50)) for _ in range(3)]
+        agenda = Agenda(seed)
+        agenda.plan([[work.raise_target(50) for work in works]])
+        return [works.index(sample.work) for sample in iter(agenda.take, None)]
 
     assert all(sorted(order(1)[start : start + 3]) == [0, 1, 2] for start in range(0, 150, 3))
     assert order(1) == order(1) != order(2)

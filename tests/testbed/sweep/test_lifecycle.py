@@ -13,7 +13,7 @@ import pytest
 from processes import await_true, background, count_samples, is_alive, programs_of
 from sweeps import ANY_LAG, LASTBYTE, lastbyte, write_scenario
 
-from bench.watching import family
+from lastbyte.testbed.host.usage import family
 
 SCENARIO = f"""{ANY_LAG}
 samples: 400
@@ -98,15 +98,16 @@ def test_a_crashed_program_ends_the_run_by_name(running, program):
     assert f"{program} was killed (Segmentation fault)" in errors
 
 
-def test_a_hung_program_ends_the_run_and_causes_no_timeouts(running, run):
-    os.kill(programs_of(running)["lastbyte-server"], signal.SIGSTOP)
-    time.sleep(0.5)
-    had = count_samples(run)
-    _, errors = running.communicate(timeout=30)
+def test_a_hung_program_ends_the_run_and_causes_no_timeouts(scenario, run):
+    # With four lanes and no loss, too few samples miss their budget for that to end the run first.
+    options = ["--lanes", 4, "--link", "tun", "--set", "loss=0%"]
+    with background("run", scenario, "--out", run, *options) as running:
+        await_true(lambda: count_samples(run) > 8)
+        os.kill(programs_of(running)["lastbyte-server"], signal.SIGSTOP)
+        _, errors = running.communicate(timeout=30)
     assert running.returncode == 1
-    assert "lastbyte-server is hung" in errors or "cannot measure" in errors
-    if json.loads((run / "run.json").read_text())["link"] == "tun":
-        assert count_samples(run) == had
+    assert "lastbyte-server is hung" in errors
+    assert set(pd.read_csv(run / "samples.csv").status) == {"ok"}
 
 
 def test_a_full_disk_is_named_and_the_run_goes_on_with_room(scenario, tmp_path):

@@ -1,0 +1,122 @@
+"""Starts a command of the scenario as the caller, with its placeholders filled in."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from lastbyte import caller
+from lastbyte.errors import LastbyteError
+from lastbyte.testbed.host.child import real_time_allowed
+from lastbyte.testbed.host.sandbox import SCRATCH
+
+OUTPUT_SHOWN = 2000
+PRIORITY = 9  # just below our server's
+
+
+class UserProgram:
+    """Root makes one empty folder. Everything in it is then read and written as the caller."""
+
+    def __init__(self, name: str, command: Sequence[str], directory: Path) -> None:
+        self.name, self._command, self._directory = name, command, directory
+        self.folder = Path(tempfile.mkdtemp(dir=SCRATCH))
+        self.folder.chmod(0o755)  # root's server may serve as another user, as nginx does
+        if user := caller.behind_sudo():
+            os.chown(self.folder, user.uid, user.gid)
+
+    @contextmanager
+    def as_caller(self) -> Iterator[None]:
+        """A scenario must not reach, through sudo, a file that its user cannot."""
+        if user := caller.behind_sudo():
+            user.assume()
+        mask = os.umask(0o022)
+        try:
+            yield
+        except OSError as error:
+            raise LastbyteError(f"{self.name}: {error.filename}: {error.strerror}") from None
+        finally:
+            os.umask(mask)
+            caller.resume_root()
+
+    def copy_in(self, files: Mapping[str, Path | None]) -> dict[str, str]:
+        """The placeholders for copies of these files. Only the key stays private."""
+        with self.as_caller():
+            copies = {n: shutil.copy(file, self.folder / n) for n, file in files.items() if file}
+            for name in copies.keys() - {"key"}:
+                Path(copies[name]).chmod(0o644)
+        return {name: str(copy) for name, copy in copies.items()}
+
+    def start(
+        self, values: Mapping[str, str], stdout: IO[bytes], stderr: IO[bytes]
+    ) -> subprocess.Popen[bytes]:
+        """In the current network namespace."""
+        with self.as_caller():
+            command = [self._argument(word, values) for word in self._command]
+        user = caller.behind_sudo()
+        try:
+            with _real_time():
+                return subprocess.Popen(
+                    [*_out_of_mapped_root(), *command],
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout,
+                    stderr=stderr,
+                    user=user and user.uid,
+                    group=user and user.gid,
+                    extra_groups=user and user.groups,
+                    process_group=0,
+                    # `cwd` would enter the folder while the process is still root.
+                    preexec_fn=lambda: os.chdir(self._directory),
+                )
+        except subprocess.SubprocessError:
+            raise LastbyteError(f"{self.name}: cannot enter {self._directory}") from None
+        except OSError as error:
+            raise LastbyteError(f"{self.name}: {command[0]}: {error.strerror}") from None
+
+    def _argument(self, word: str, values: Mapping[str, str]) -> str:
+        """`{template:FILE}` stands for a copy of that file with its placeholders filled in."""
+
+        def fill(text: str) -> str:
+            return re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], name[0]), text)
+
+        def copy(match: re.Match[str]) -> str:
+            target = Path(values["directory"], f"filled-{Path(match[1]).name}")
+            text = (self._directory / match[1]).read_text(errors="surrogateescape")
+            target.write_text(fill(text), errors="surrogateescape")
+            return str(target)
+
+        return fill(re.sub(r"\{template:([^}]+)\}", copy, word))
+
+
+def new_output() -> IO[bytes]:
+    """It has no name, so the program cannot put a link in its place."""
+    return tempfile.TemporaryFile("a+b", dir=SCRATCH)
+
+
+def end_of(output: IO[bytes]) -> str:
+    size = os.fstat(output.fileno()).st_size
+    data = os.pread(output.fileno(), OUTPUT_SHOWN, max(0, size - OUTPUT_SHOWN))
+    return data.decode(errors="replace").strip()
+
+
+@contextmanager
+def _real_time() -> Iterator[None]:
+    """A child inherits it, so that other work on the machine does not delay the child."""
+    if real_time_allowed():
+        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(PRIORITY))
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
+def _out_of_mapped_root() -> list[str]:
+    """Without sudo the sandbox calls the user root. Their program must see who they really are."""
+    user, group = (Path(f"/proc/self/{kind}_map").read_text().split() for kind in ("uid", "gid"))
+    if user[2:] != ["1"]:  # more than one user is mapped, so this root is real
+        return []
+    return ["unshare", f"--map-user={user[1]}", f"--map-group={group[1]}", "--"]

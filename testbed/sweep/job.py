@@ -1,0 +1,57 @@
+"""A job is one try at one sample, as our client is told of it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from lastbyte.scenario import Cell, Link, Scenario
+from lastbyte.testbed.ends.profiles import Profile
+from lastbyte.testbed.host.child import Options
+from lastbyte.testbed.links.base import CLIENTS, SERVERS, address
+from lastbyte.testbed.links.lanes import Lane
+
+PERFECT_LINK = Link(rtt_ms=2)
+CHECK_TIMEOUT_MS = 20_000
+
+
+@dataclass(eq=False)
+class Job:
+    profile: Profile
+    link: Link
+    size_bytes: int
+    timeout_ms: float
+    gap_s: float
+    """How long the next start must wait for this one."""
+    seed: int = 0
+    fetches_ticket: bool = False
+    only_holds: bool = False
+    """Makes no connection, and holds the lane for other programs until the timeout."""
+    starts_at: float = float("inf")
+    """On the monotonic clock. The crew sets it."""
+
+    @classmethod
+    def of(
+        cls, profile: Profile, scenario: Scenario, cell: Cell, sample: int, gap_s: float
+    ) -> Self:
+        """`cell` has the values that this sample draws."""
+        seed = cell.link.seed(scenario.seed, sample)
+        return cls(profile, cell.link, cell.size_bytes, scenario.timeout_ms, gap_s, seed)
+
+    @classmethod
+    def check(cls, profile: Profile, link: Link = PERFECT_LINK, gap_s: float = 0.003) -> Self:
+        """A one-byte request that tries the testbed or the server, and is no sample."""
+        return cls(profile, link, 1, CHECK_TIMEOUT_MS, gap_s)
+
+    def options(self, lane: Lane) -> Options:
+        return {
+            "source": address(CLIENTS, lane.number),
+            "source-port": lane.source_port,
+            "address": address(SERVERS, lane.number),
+            "port": self.profile.port,
+            "size": self.size_bytes,
+            "seed": self.seed,
+            "timeout": round(self.timeout_ms * 1e6),
+            "start": round(self.starts_at * 1e9),
+            "gap": round(self.gap_s * 1e9),
+            "fetch-ticket": self.fetches_ticket,
+            "only-hold": self.only_holds,
+        }
