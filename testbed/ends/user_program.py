@@ -6,13 +6,12 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
 from lastbyte import caller
 from lastbyte.errors import LastbyteError
-from lastbyte.testbed.host.child import real_time_allowed
 from lastbyte.testbed.host.sandbox import SCRATCH
 
 OUTPUT_SHOWN = 2000
@@ -22,8 +21,9 @@ PRIORITY = 9  # just below our server's
 class UserProgram:
     """Root makes one empty folder. Everything in it is then read and written as the caller."""
 
-    def __init__(self, name: str, command: Sequence[str], directory: Path) -> None:
+    def __init__(self, name: str, command: Sequence[str], directory: Path, real_time: bool) -> None:
         self.name, self._command, self._directory = name, command, directory
+        self._real_time = real_time
         self.folder = Path(tempfile.mkdtemp(dir=SCRATCH))
         self.folder.chmod(0o755)  # root's server may serve as another user, as nginx does
         if user := caller.behind_sudo():
@@ -59,7 +59,7 @@ class UserProgram:
             command = [self._argument(word, values) for word in self._command]
         user = caller.behind_sudo()
         try:
-            with _real_time():
+            with _real_time() if self._real_time else nullcontext():
                 return subprocess.Popen(
                     [*_out_of_mapped_root(), *command],
                     stdin=subprocess.DEVNULL,
@@ -106,8 +106,7 @@ def end_of(output: IO[bytes]) -> str:
 @contextmanager
 def _real_time() -> Iterator[None]:
     """A child inherits it, so that other work on the machine does not delay the child."""
-    if real_time_allowed():
-        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(PRIORITY))
+    os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(PRIORITY))
     try:
         yield
     finally:

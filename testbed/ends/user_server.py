@@ -16,13 +16,15 @@ START_TIMEOUT_S = 15
 
 
 class UserServer:
-    def __init__(self, profile: Profile, namespace: Namespace, sizes: Iterable[int]) -> None:
+    def __init__(
+        self, profile: Profile, namespace: Namespace, sizes: Iterable[int], real_time: bool
+    ) -> None:
         """Starts it, and waits until it listens. It will be asked for bodies of these sizes."""
         assert profile.cell.server
         self.name = f"the server of config {profile.cell.config}"
         self._asked = f"{profile.cell.group.base} and {profile.cell.cipher}"
         self._namespace, self._output = namespace, new_output()
-        program = UserProgram(self.name, profile.cell.server, profile.directory)
+        program = UserProgram(self.name, profile.cell.server, profile.directory, real_time)
         values = _lay_out(program, profile, sizes)
         with namespace.entered():
             self._process = program.start(values, self._output, self._output)
@@ -68,7 +70,7 @@ def _lay_out(program: UserProgram, profile: Profile, sizes: Iterable[int]) -> di
         "chain": credentials.chain,
         "key": credentials.key,
         "ocsp": credentials.ocsp,
-        "client_root": client and client.root,
+        "client_root": client.root if client else None,
     }
     return program.copy_in(files) | {
         "address": "0.0.0.0",

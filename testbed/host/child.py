@@ -86,7 +86,7 @@ class Child:
         self._asked_at = time.monotonic()
         self._silent_s = 0.0
         self.wait_for(1)
-        if real_time_allowed():
+        if priority and real_time_allowed():
             os.sched_setscheduler(self._process.pid, os.SCHED_FIFO, os.sched_param(priority))
 
     def send(self, rows: Iterable[Options] = ()) -> None:

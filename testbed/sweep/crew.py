@@ -11,7 +11,14 @@ from lastbyte.scenario import Scenario
 from lastbyte.testbed.ends.profiles import Profile
 from lastbyte.testbed.ends.user_server import UserServer
 from lastbyte.testbed.host import tcp
-from lastbyte.testbed.host.child import Child, Launcher, Message, Options, as_lines
+from lastbyte.testbed.host.child import (
+    Child,
+    Launcher,
+    Message,
+    Options,
+    as_lines,
+    real_time_allowed,
+)
 from lastbyte.testbed.host.namespace import Namespace
 from lastbyte.testbed.host.sandbox import SCRATCH, hand_to_programs, keep_roots_user
 from lastbyte.testbed.links.base import Links
@@ -48,8 +55,9 @@ class Crew:
         self.client.configure(tcp.client_settings(scenario.receive_buffer if scenario else None))
         self.links = back_end(self.client, self.server, self._launcher)
         self.lanes = Lanes(self.links)
+        self.real_time = real_time_allowed() and back_end.allows_real_time
         self.user_servers = {
-            profile: UserServer(profile, self.server, _sizes(profile, scenario))
+            profile: UserServer(profile, self.server, _sizes(profile, scenario), self.real_time)
             for profile in profiles
             if profile.cell.server
         }
@@ -140,11 +148,15 @@ class Crew:
         if served := [p.server_options() for p in profiles if not p.cell.server]:
             options = {"profiles": self._write(f"server{suffix}", served), "address": "0.0.0.0"}
             with self.server.entered():
-                self._launcher.start(f"lastbyte-server{suffix}", SERVER_PRIORITY, options)
+                self._launcher.start(
+                    f"lastbyte-server{suffix}", SERVER_PRIORITY * self.real_time, options
+                )
         file = self._write(f"client{suffix}", [profile.client_options() for profile in profiles])
         with self.client.entered():
             self._clients[stack] = self._launcher.start(
-                f"lastbyte-client{suffix}", CLIENT_PRIORITY, {"profiles": file, "key-log": key_log}
+                f"lastbyte-client{suffix}",
+                CLIENT_PRIORITY * self.real_time,
+                {"profiles": file, "key-log": key_log},
             )
 
     def _write(self, name: str, profiles: Iterable[Options]) -> Path:

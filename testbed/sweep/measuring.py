@@ -7,7 +7,6 @@ from typing import Any
 
 from lastbyte.testbed.ends.profiles import issue_profiles
 from lastbyte.testbed.host import machine, sandbox, tcp
-from lastbyte.testbed.host.child import real_time_allowed
 from lastbyte.testbed.sweep import pace
 from lastbyte.testbed.sweep.crew import Crew
 from lastbyte.testbed.sweep.loop import Sweep
@@ -56,7 +55,7 @@ def _sweep(plan: Plan, most_bytes: int) -> Iterator[Event]:
             "machine": machine.describe(),
             "tcp": tcp.in_force(crews[0].client),
             "most_bytes_in_flight": most_bytes,
-            "real_time": real_time_allowed(),
+            "real_time": crews[0].real_time,
         }
     )
     yield from sweep.run()

@@ -141,7 +141,7 @@ def _settled(job: Job, row: Message, account: _Account) -> Message:
     def longest_before(time_s: float) -> float:
         return max((length for began, length in account.long_waits if began < time_s), default=0)
 
-    handshake_ms = row.get("handshake_ms", row["elapsed_ms"])
+    handshake_ms = row.get("handshake_ms") or row["elapsed_ms"]
     shared_in_handshake = account.shared_wait_ms * min(handshake_ms / row["elapsed_ms"], 1)
     in_handshake = shared_in_handshake + longest_before(job.starts_at + handshake_ms / 1000)
     add_lag(row, in_handshake, account.shared_wait_ms + longest_before(math.inf))

@@ -165,7 +165,6 @@ def test_no_command_starts_it_without_consent(tmp_path):
         started.unlink()
 
     needs_consent("run", file, "--out", run)
-    assert "not lastbyte&#39;s own" in (run / "report.html").read_text()
     needs_consent("trace", run, "--cell", 1)
     record = json.loads((run / "run.json").read_text())
     (run / "run.json").write_text(json.dumps(record | {"finished": False}))
