@@ -3,6 +3,7 @@ web-today:
   about: as large as the web's median chain (draft-ietf-tls-cert-abridge)
   key: rsa2048
   size: 4032
+  padding: web
 mldsa44-web:
   about: ML-DSA-44 throughout, with the two SCTs that browsers ask for
   key: mldsa44
@@ -22,21 +23,26 @@ mtc-landmark:
   issuer_key: p256
   intermediates: 0
   size: 2363  # 1312 + 736 + 315
+  padding: keys
 mtc-standalone:
   about: the same with a 384-byte proof and two ML-DSA-44 cosignatures
   key: mldsa44
   issuer_key: p256
   intermediates: 0
   size: 6851  # 1312 + 384 + 2 * 2420 + 315
+  padding: keys
 fndsa512:
   about: FN-DSA (Falcon-512), 897-byte keys, 666-byte signatures (liboqs)
   key: p256
   size: 4305  # 2 * 897 + 3 * 666 + 584 - 71
+  padding: keys
 fndsa512-web:
   about: the same with two SCTs
   key: p256
   size: 5763  # 2 * 897 + 5 * 666 + 710 - 71
+  padding: keys
 slhdsa128s:
   about: SLH-DSA-128s, 32-byte keys, 7,856-byte signatures
   key: p256
   size: 24145  # 2 * 32 + 3 * 7856 + 584 - 71
+  padding: keys

@@ -59,12 +59,20 @@ class Issuer:
         self._signer = cache(_new_signer)
         self._issued = cache(self._issue)
 
-    def issue(self, chain: Chain, *, role: Role = "server", extra_bytes: int = 0) -> Credentials:
+    def issue(
+        self,
+        chain: Chain,
+        *,
+        role: Role = "server",
+        extra_bytes: int = 0,
+        compression: str = "none",
+    ) -> Credentials:
         """`extra_bytes` pads the chain further, to carry a stand-in KEM's ciphertext."""
-        return self._issued(replace(chain, name=""), role, extra_bytes)
+        return self._issued(
+            sizes.layout(replace(chain, name=""), role, extra_bytes, compression), role
+        )
 
-    def _issue(self, chain: Chain, role: Role, extra_bytes: int) -> Credentials:
-        layout = sizes.layout(chain, role, extra_bytes)
+    def _issue(self, layout: sizes.Layout, role: Role) -> Credentials:
         signers = [self._signer(name, depth) for depth, name in enumerate(layout.chain.key_types)]
         keys = [signer.key.public_key() for signer in signers]
         contents = Contents(layout.chain, role, keys, layout.detail)
@@ -76,7 +84,7 @@ class Issuer:
         leaf_bytes = layout.der_bytes - _der_bytes(others)
         leaf = signers[1].certificate(_leaf_of_size(contents, signers[1].type, leaf_bytes))
         status = good_status(leaf, [*intermediates, root][0], contents.now)
-        staple = signers[1].response(status) if chain.ocsp else None
+        staple = signers[1].response(status) if layout.chain.ocsp else None
         return self._write([leaf, *others, root], signers[0], staple)
 
     def _extra(self, contents: Contents, number: int) -> x509.Certificate:

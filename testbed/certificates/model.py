@@ -6,6 +6,7 @@ A model is only measured and compressed. Its new keys and signatures are noise o
 import ssl
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 
 from cryptography import x509
 from cryptography.hazmat import asn1
@@ -13,23 +14,31 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from lastbyte.scenario import Chain, der
-from lastbyte.testbed.certificates.contents import SCT_LIST, Contents, Detail, Role, sct_list
+from lastbyte.testbed.certificates.contents import (
+    SCT_LIST,
+    Contents,
+    Detail,
+    Role,
+    good_status,
+    sct_list,
+)
 from lastbyte.testbed.certificates.key_types import KEY_TYPES, KeyType, noise
 
 NOW = datetime(2026, 3, 14, 15, 9, 26, tzinfo=UTC)
 """Fixed, so that a chain compresses to the same length in every run."""
 DRAFT_KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
+_SUCCESSFUL, _BASIC_RESPONSE = b"\x0a\1\0", x509.ObjectIdentifier("1.3.6.1.5.5.7.48.1.1")
 
 
 def certificates(chain: Chain, role: Role) -> list[bytes]:
     """As DER, leaf first, without the padding of `size`."""
     if not (chain.like and chain.like.keeps_size):
         return drafts(chain, role, Detail.FULL)
-    path = [_fields(text) for text in chain.like.certificates[: len(chain.key_types) - 1]]
+    path = [fields(text) for text in chain.like.certificates[: len(chain.key_types) - 1]]
     # `intermediates` may ask for more than the file has.
     added = drafts(Chain(chain.key_types[-1], None, len(chain.key_types) - 2), role, Detail.FULL)
     changed = [_changed(each, chain, path[0]).encode() for each in path]
-    extras = [_changed(_fields(text), chain, path[0]).encode() for text in chain.extras]
+    extras = [_changed(fields(text), chain, path[0]).encode() for text in chain.extras]
     return changed + added[len(path) :] + extras
 
 
@@ -48,7 +57,27 @@ def draft(builder: x509.CertificateBuilder, signer: KeyType) -> bytes:
     return _signed(der.Fields.of(certificate), signer).encode()
 
 
-def _fields(pem: str) -> der.Fields:
+@cache
+def staple(chain: Chain, detail: Detail) -> bytes:
+    """The OCSP response, or no bytes if the chain has none."""
+    if not chain.ocsp:
+        return b""
+    signer = KEY_TYPES[chain.key_types[1]]
+    contents = Contents(Chain("ed25519"), "server", [DRAFT_KEY.public_key()] * 2, detail, NOW)
+    leaf, issuer = (contents.builder(depth).sign(DRAFT_KEY, None) for depth in (0, 1))
+    responder, _, statuses = der.members(
+        good_status(leaf, issuer, NOW).sign(DRAFT_KEY, None).tbs_response_bytes
+    )
+    signed = der.element(
+        der.SEQUENCE, responder, asn1.encode_der(asn1.GeneralizedTime(NOW)), statuses
+    )
+    signature = der.element(der.BIT_STRING, b"\0", noise("staple", signer.signature_bytes))
+    basic = der.element(der.SEQUENCE, signed, bytes.fromhex(signer.algorithm), signature)
+    typed = der.element(der.SEQUENCE, asn1.encode_der(_BASIC_RESPONSE), asn1.encode_der(basic))
+    return der.element(der.SEQUENCE, _SUCCESSFUL, der.element(b"\xa0", typed))
+
+
+def fields(pem: str) -> der.Fields:
     return der.Fields.of(ssl.PEM_cert_to_DER_cert(pem))
 
 

@@ -9,15 +9,12 @@ from cryptography import x509
 from lastbyte.errors import UsageError
 from lastbyte.scenario import Chain
 from lastbyte.testbed.certificates import model
+from lastbyte.testbed.certificates.compression import certificate_message, compressed_bytes
 from lastbyte.testbed.certificates.contents import Detail, Role
 from lastbyte.testbed.certificates.key_types import KEY_TYPES
 
 MAX_MESSAGE_BYTES = 64 * 1024
 """s2n's limit on a handshake message. It holds on both stacks, so that either can be chosen."""
-_MESSAGE_HEADER_BYTES = 4
-_ENTRY_HEADER_BYTES = 5
-_STAPLE_BYTES = 240
-"""The most that a stapled response and its TLS extension take, without the signature."""
 _CANNOT_COPY = (
     *(ValueError, TypeError, KeyError),
     *(x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType),
@@ -26,28 +23,60 @@ _CANNOT_COPY = (
 
 @dataclass(frozen=True)
 class Layout:
-    """What the issuer makes, so that a chain takes as many bytes as its model."""
+    """What the issuer makes, so that a chain takes as many bytes on the wire as its model."""
 
     chain: Chain
     detail: Detail
     der_bytes: int
 
+    @property
+    def flight_bytes(self) -> int:
+        """The chain's share of the server's flight: the certificate message and the signature."""
+        return self.der_bytes + _overhead_bytes(self.chain, self.detail)
 
-def layout(chain: Chain, role: Role = "server", extra_bytes: int = 0) -> Layout:
-    """Raises UsageError if the chain cannot be sent."""
-    total = der_bytes(chain, role) + extra_bytes
-    if total > largest_bytes(chain):
-        with_group = f" with the {extra_bytes} of the stand-in group" if extra_bytes else ""
-        raise UsageError(
-            f"this chain takes {total} bytes{with_group}, and only {largest_bytes(chain)} fit a"
-            " handshake message; use a smaller size or key, or fewer intermediates or SCTs"
-        )
+
+@cache
+def layout(
+    chain: Chain, role: Role = "server", extra_bytes: int = 0, compression: str = "none"
+) -> Layout:
+    """`extra_bytes` carry a stand-in KEM's ciphertext. Raises UsageError if it cannot be sent."""
+    size = der_bytes(chain, role)
+    _require_room(chain, size, extra_bytes)
+    if compression == "none":
+        return _uncompressed(chain, role, size + extra_bytes)
+    flight = compressed_bytes(chain, role, size, compression) + _signature_bytes(chain)
+    found = _stand_in(chain, role, flight + extra_bytes)
+    _require_room(found.chain, found.der_bytes - extra_bytes, extra_bytes)
+    return found
+
+
+def _uncompressed(chain: Chain, role: Role, total: int) -> Layout:
     if not (chain.like and chain.like.keeps_size):
         return Layout(chain, Detail.FULL, total)
     with suppress(*_CANNOT_COPY):
         if _smallest(chain, role, Detail.COPY) <= total:
             return Layout(chain, Detail.COPY, total)
     return Layout(chain, Detail.BARE, max(total, _smallest(chain, role, Detail.BARE)))
+
+
+def _stand_in(chain: Chain, role: Role, flight_bytes: int) -> Layout:
+    """A chain of this length on the wire, with as many of the real keys as fit."""
+    lone_leaves = [Chain(key, "p256", 0, ocsp=chain.ocsp) for key in (chain.key, "p256")]
+    for each in (chain, *lone_leaves):
+        size = flight_bytes - _overhead_bytes(each, Detail.BARE)
+        if size >= (smallest := _smallest(each, role, Detail.BARE)):
+            break
+    return Layout(each, Detail.BARE, max(size, smallest))
+
+
+def _require_room(chain: Chain, size: int, extra_bytes: int) -> None:
+    if size + extra_bytes > largest_bytes(chain):
+        with_group = f" with the {extra_bytes} of the stand-in group" if extra_bytes else ""
+        raise UsageError(
+            f"this chain takes {size + extra_bytes} bytes{with_group}, and only"
+            f" {largest_bytes(chain)} fit a handshake message; use a smaller size or key, or fewer"
+            " intermediates or SCTs"
+        )
 
 
 def der_bytes(chain: Chain, role: Role = "server") -> int:
@@ -63,29 +92,43 @@ def der_bytes(chain: Chain, role: Role = "server") -> int:
 
 def approximate_bytes(chain: Chain) -> int:
     """The certificates, the staple and the handshake's signature."""
-    certificates = chain.size_bytes or unpadded_bytes(chain)
-    return certificates + _staple_bytes(chain) + KEY_TYPES[chain.key].signature_bytes
+    return der_bytes(chain) + len(model.staple(chain, Detail.FULL)) + _signature_bytes(chain)
 
 
 def largest_bytes(chain: Chain) -> int:
-    headers = _MESSAGE_HEADER_BYTES + _ENTRY_HEADER_BYTES * (chain.intermediates + 1)
-    return MAX_MESSAGE_BYTES - headers - _staple_bytes(chain)
+    message = _overhead_bytes(chain, Detail.FULL) - _signature_bytes(chain)
+    # A staple holds the leaf's serial number, which padding may lengthen.
+    return MAX_MESSAGE_BYTES - message - (4 if chain.ocsp else 0)
 
 
 def unpadded_bytes(chain: Chain, role: Role = "server") -> int:
     return _model_bytes(_shape(chain), role) + _missing_signature_bytes(chain)
 
 
+def _signature_bytes(chain: Chain) -> int:
+    return KEY_TYPES[chain.key].signature_bytes
+
+
+def _overhead_bytes(chain: Chain, detail: Detail) -> int:
+    """All that a chain adds to the server's flight besides its certificates."""
+    empty = certificate_message([b""] * (chain.intermediates + 1), model.staple(chain, detail))
+    return len(empty) + _signature_bytes(chain)
+
+
 def _missing_signature_bytes(chain: Chain) -> int:
-    """A stand-in's leaf signs the handshake in fewer bytes than the real one. Padding adds them."""
+    """A stand-in's keys sign the handshake and the staple in fewer bytes. Padding adds the rest."""
+    missing = 0
     if chain.like and chain.like.foreign_leaf and chain.keeps_leaf_key:
-        return chain.like.leaf_signature_bytes - KEY_TYPES[chain.key].signature_bytes
-    return 0
+        missing += chain.like.leaf_signature_bytes - _signature_bytes(chain)
+    if chain.like and chain.like.foreign_issuers and chain.ocsp and not chain.issuer_key:
+        real = model.fields(chain.like.certificates[0]).signature
+        missing += len(real) - KEY_TYPES[chain.key_types[1]].signature_bytes
+    return missing
 
 
 def _shape(chain: Chain) -> Chain:
     """Without what does not change the unpadded certificates, so that results can be shared."""
-    return replace(chain, name="", size_bytes=None, ocsp=False)
+    return replace(chain, name="", size_bytes=None, padding=None, ocsp=False)
 
 
 @cache
@@ -101,7 +144,3 @@ def _model_bytes(chain: Chain, role: Role) -> int:
 @cache
 def _smallest(chain: Chain, role: Role, detail: Detail) -> int:
     return sum(map(len, model.drafts(chain, role, detail)))
-
-
-def _staple_bytes(chain: Chain) -> int:
-    return _STAPLE_BYTES + KEY_TYPES[chain.key_types[1]].signature_bytes if chain.ocsp else 0

@@ -19,24 +19,24 @@ class Profile:
     credentials: Credentials
     client_credentials: Credentials | None
     directory: Path
-    """The scenario's, where a user's own server starts."""
+    """The scenario's, where the user's server starts."""
     cells: list[Cell] = field(default_factory=list)
 
     @property
     def cell(self) -> Cell:
-        """Any of its cells says what it is."""
+        """Its cells agree on every key of the handshake, so any one will do."""
         return self.cells[0]
 
     def client_options(self) -> Options:
-        own = self.client_credentials
+        client = self.client_credentials
         return self._shared_options() | {
             "root": self.credentials.root,
             "host": HOST_NAME,
             "signature": self.credentials.signature,
             "first-share": self.cell.first_share,
             "hello-padding": self.cell.group.client_bytes,
-            "chain": own and own.chain,
-            "key": own and own.key,
+            "chain": client and client.chain,
+            "key": client and client.key,
         }
 
     def server_options(self) -> Options:
@@ -67,8 +67,12 @@ def issue_profiles(cells: Iterable[Cell], directory: Path, keys: Path = SCRATCH)
         if identity not in profiles:
             profiles[identity] = Profile(
                 FIRST_PORT + len(profiles),
-                issuer.issue(cell.chain, extra_bytes=cell.group.server_bytes),
-                issuer.issue(cell.client_chain, role="client") if cell.client_chain else None,
+                issuer.issue(
+                    cell.chain, extra_bytes=cell.group.server_bytes, compression=cell.compression
+                ),
+                issuer.issue(cell.client_chain, role="client", compression=cell.compression)
+                if cell.client_chain
+                else None,
                 directory,
             )
         profiles[identity].cells.append(cell)

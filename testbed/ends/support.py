@@ -1,4 +1,4 @@
-"""Refuses, before a run, what only the programs and the certificates can tell is impossible."""
+"""Before a run, refuses groups that a stack lacks and chains that cannot be sent."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,14 +20,14 @@ def check(scenario: Scenario) -> None:
     for cell in scenario.cells:
         _check_groups(cell)
         with _blaming(cell, "chain.size", "chain", "chain.key", "chain.like"):
-            certificates.layout(cell.chain, "server", cell.group.server_bytes)
+            certificates.layout(cell.chain, "server", cell.group.server_bytes, cell.compression)
         if cell.client_chain:
             with _blaming(cell, "client_chain.size", "client_chain", "client_chain.key"):
-                certificates.layout(cell.client_chain, "client")
+                certificates.layout(cell.client_chain, "client", 0, cell.compression)
 
 
 def stacks_with(group: str) -> list[str]:
-    """Those of the stacks that are built which have the group without a provider."""
+    """The built stacks that have the group without a provider."""
     return [stack for stack in built_stacks() if _has(_groups(stack, ()), group)]
 
 

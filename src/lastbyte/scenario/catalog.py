@@ -137,8 +137,9 @@ class Catalog:
         return self.chains.named(node)
 
     def _chain_entry(self, node: Node, name: str) -> ChainSpec:
-        fields = node.mapping("chain keys", keys.CHAIN_KEYS)
-        given = {key: self.read(keys.CHAIN_KEYS[key], item) for key, item in fields.items()}
+        known = keys.CHAIN_KEYS | {"padding": keys.PADDING}
+        fields = node.mapping("chain keys", known)
+        given = {key: self.read(known[key], item) for key, item in fields.items()}
         return ChainSpec(given, name)
 
     def _template(self, node: Node) -> object:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lastbyte.scenario.document import Node, ScenarioError, from_plain
-from lastbyte.scenario.keys import CHAIN_KEYS
+from lastbyte.scenario.keys import CHAIN_KEYS, PADDING
 from lastbyte.scenario.values import FLAG, STAND_IN_MARK, Column, read_line
 
 if TYPE_CHECKING:
@@ -70,6 +70,8 @@ class Chain:
     ocsp: bool = False
     like: Template | None = None
     name: str = ""
+    padding: str | None = None
+    """What the padding of `size_bytes` stands for, which decides how it compresses."""
     keeps_leaf_key: bool = False
     """True if `key` was not given, and so comes from `like`."""
 
@@ -124,6 +126,7 @@ def chain_from_record(record: Any) -> Chain:
             **values,
             like=_template_from_record(record["like"]) if record["like"] else None,
             name=read_line(_recorded(record, "name")),
+            padding=PADDING.read(_recorded({"padding": None} | record, "padding")),
             keeps_leaf_key=_recorded_flag(record, "keeps_leaf_key"),
         )
     except (KeyError, TypeError) as error:
@@ -194,8 +197,11 @@ def _complete(given: dict[str, Any], name: str) -> Chain | None:
         return None
     if not like:
         values["issuer_key"] = values["issuer_key"] or values["key"]
+    padding = values.pop("padding", None)
+    if "size" in given and not given["size"]:
+        padding = None  # `chain.size: none` takes a catalog chain's padding away
     fields = {CHAIN_KEYS[key].column: value for key, value in values.items()}
-    chain = Chain(**fields, name=name, keeps_leaf_key="key" not in given)
+    chain = Chain(**fields, name=name, padding=padding, keeps_leaf_key="key" not in given)
     if chain.has_foreign_algorithm:
         return replace(chain, name=name.removesuffix(STAND_IN_MARK) + STAND_IN_MARK)
     return chain
@@ -212,6 +218,7 @@ def _describe(given: Mapping[str, Any]) -> str:
         scts is not None and _count(scts, "SCT"),
         given.get("ocsp") and "OCSP",
         size and (f"{size / 1000:g}KB" if size % 100 == 0 else f"{size} bytes"),
+        given.get("padding") and f"padded as {given['padding']}",
     ]
     return ", ".join(part for part in parts if part)
 

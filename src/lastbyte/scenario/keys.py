@@ -77,6 +77,9 @@ CHAIN_KEYS = by_name(
         "a site's chain, as PEM, DER or PKCS#7, to send with fresh keys"),
 )
 
+PADDING = Key("padding", "padding", Choice(("keys", "web")), "what the bytes of `size` stand for")
+"""A chain may have it, but it is not a key of a cell: it only decides how the chain compresses."""
+
 STAND_IN_KEYS = by_name(
     Key("base", "Base", NAME, "the group that is really negotiated", required=True),
     Key("client_bytes", "Client bytes", SIZE.between("0", "60KB"),

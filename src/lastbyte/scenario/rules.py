@@ -9,11 +9,11 @@ from lastbyte.scenario.document import ScenarioError
 Refusal = tuple[str, str]
 """The keys that may be to blame, likeliest first, and the reason."""
 _SMALLEST_PADDING = 17
-"""The shortest extension in which a stand-in's bytes can ride."""
+"""The shortest extension in which a stand-in's bytes can be sent."""
 
 
 def check(cell: Cell) -> None:
-    for rule in (_stack, _handshake, _stand_in, _own_server):
+    for rule in (_stack, _handshake, _compression, _stand_in, _user_server):
         for keys, reason in rule(cell):
             raise ScenarioError(cell.locate(*keys.split()), reason)
 
@@ -54,6 +54,17 @@ def _handshake(cell: Cell) -> Iterator[Refusal]:
         yield "client_chain.ocsp client_chain", "a client staples nothing; leave ocsp out"
 
 
+def _compression(cell: Cell) -> Iterator[Refusal]:
+    if cell.compression != "none" and cell.resumption != "none":
+        yield (
+            "compression",
+            "a resumed handshake sends no certificates; use `compression: none` in these cells",
+        )
+    for role, chain in (("chain", cell.chain), ("client_chain", cell.client_chain)):
+        if chain and chain.padding and not chain.size_bytes:
+            yield role, "`padding` says what the bytes of `size` stand for; give a `size` too"
+
+
 def _stand_in(cell: Cell) -> Iterator[Refusal]:
     if not cell.group.stand_in:
         return
@@ -62,7 +73,7 @@ def _stand_in(cell: Cell) -> Iterator[Refusal]:
     if cell.resumption != "none":
         yield (
             "group",
-            "a stand-in's ciphertext rides in the chain, which a resumed handshake does not send;"
+            "a stand-in's ciphertext is sent in the chain, which a resumed handshake does not send;"
             " use a real group, or `resumption: none`",
         )
     if cell.first_share:
@@ -73,6 +84,9 @@ def _stand_in(cell: Cell) -> Iterator[Refusal]:
         )
 
 
-def _own_server(cell: Cell) -> Iterator[Refusal]:
+def _user_server(cell: Cell) -> Iterator[Refusal]:
     if cell.server and cell.record_size:
-        yield "record_size", "cannot reach your own server; set it in that server's configuration"
+        yield (
+            "record_size",
+            "cannot be passed to your server; set it in that server's configuration",
+        )
