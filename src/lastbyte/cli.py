@@ -15,6 +15,7 @@ COMMANDS = {
     "report": "report",
     "compare": "compare",
     "trace": "trace",
+    "headroom": "headroom",
     "speed": "speed",
     "list": "list_",
     "doctor": "doctor",

@@ -10,7 +10,7 @@ def list_(
         str | None, typer.Argument(help="Print this scenario's YAML, to start your own from.")
     ] = None,
 ) -> None:
-    """Show the groups, chains, networks and scenarios on offer."""
+    """Show the groups, chains, networks, populations and bundled scenarios."""
     from lastbyte.scenario.document import read_text
     from lastbyte.scenario.loading import find
 
@@ -18,6 +18,6 @@ def list_(
         typer.echo(read_text(find(scenario)), nl=False)
         return
 
-    from lastbyte.commands.listing import print_offer
+    from lastbyte.commands.listing import print_tables
 
-    print_offer()
+    print_tables()

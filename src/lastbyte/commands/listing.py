@@ -10,19 +10,22 @@ from lastbyte.scenario import load
 from lastbyte.scenario.catalog import Catalog
 from lastbyte.scenario.keys import LINK_KEYS, STACK
 from lastbyte.scenario.loading import bundled
+from lastbyte.scenario.population.reading import bundled_populations
 from lastbyte.scenario.rules import stack_has_chain
+from lastbyte.scenario.values import TEXT
 from lastbyte.testbed import certificates
 from lastbyte.testbed.ends import support
 
 Row = tuple[str, ...]
 
 
-def print_offer() -> None:
+def print_tables() -> None:
     catalog = Catalog()
     tables = {
         ("Group", "Stacks", "Key shares in bytes, up and down"): _groups(catalog),
         ("Chain", "Bytes*", "Stacks", "About"): _chains(catalog),
         ("Network", "RTT", "Down", "Up", "Source"): _networks(catalog),
+        ("Population", "About"): _populations(),
         ("Scenario", "Connections", "Question"): _scenarios(),
     }
     console = Console(markup=False, highlight=False)
@@ -68,6 +71,11 @@ def _networks(catalog: Catalog) -> Iterator[Row]:
         values = dict(entry.value.values)
         shown = (f"{values[key]} {LINK_KEYS[key].unit}" for key in ("rtt", "bandwidth", "uplink"))
         yield entry.name, *shown, entry.about
+
+
+def _populations() -> Iterator[Row]:
+    for name, node in bundled_populations().items():
+        yield name, str(TEXT.read(node.mapping("a population")["about"]))
 
 
 def _scenarios() -> Iterator[Row]:

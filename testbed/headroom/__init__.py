@@ -1,0 +1,1 @@
+"""Measures how large a chain may get before the handshake waits for another round trip."""

@@ -1,0 +1,61 @@
+"""The cells that a search measures: one link and TLS set-up, with chains of chosen lengths."""
+
+from dataclasses import asdict, replace
+
+from lastbyte.scenario import Cell, Chain
+from lastbyte.scenario.connection import Request
+from lastbyte.scenario.link import LINK_KEYS
+from lastbyte.testbed.certificates import sizes
+
+SMALLEST_FLIGHT_BYTES = 800
+LARGEST_FLIGHT_BYTES = 65_000
+_CLEAR_RTT_MS = 100
+"""A wait on a link of this RTT stands out from the time that either end computes."""
+_LONGEST_WINDOW_MS = 1000
+_PACKET_HEADER_BYTES, _ETHERNET_HEADER_BYTES = 52, 14
+
+
+def flight_bytes(cell: Cell) -> int:
+    """What the chain, its signature and a stand-in group add to the server's flight."""
+    return sizes.layout(
+        cell.chain, "server", cell.group.server_bytes, cell.compression
+    ).flight_bytes
+
+
+def byte_ms(cell: Cell) -> float:
+    """The time that the link takes for each byte of a full segment."""
+    with_headers = (cell.mtu + _ETHERNET_HEADER_BYTES) / (cell.mtu - _PACKET_HEADER_BYTES)
+    return with_headers * 0.008 / cell.bandwidth_mbit
+
+
+def stretch(cell: Cell) -> float:
+    """How much longer a short link is made. Its rates fall by as much, so its limit is the same."""
+    window_ms = cell.initcwnd * cell.mtu * byte_ms(cell)
+    return max(1, min(_CLEAR_RTT_MS / max(cell.rtt_ms, 0.001), _LONGEST_WINDOW_MS / window_ms))
+
+
+def steady(cell: Cell) -> Cell:
+    """The cell as a search measures it. Loss and jitter would hide the limit, not move it."""
+    defaults = {key.column: key.default_value for key in LINK_KEYS.values() if key.makes_random}
+    factor = stretch(cell)
+    return replace(
+        cell,
+        **defaults | asdict(Request(size_bytes=1 if cell.client_chain else 0)),
+        rtt_ms=cell.rtt_ms * factor,
+        bandwidth_mbit=cell.bandwidth_mbit / factor,
+        uplink_mbit=cell.uplink_mbit / factor,
+        network=None,
+        drawn=(),
+        group=replace(cell.group, server_bytes=0),
+        chain=Chain(cell.chain.key, "p256", 0, ocsp=cell.chain.ocsp),
+        compression="none",
+    )
+
+
+def with_flight(cell: Cell, wanted_bytes: int) -> Cell:
+    """Keeps the leaf's key where it fits, since a server may send its signature in a new packet."""
+    for chain in (cell.chain, replace(cell.chain, key="p256")):
+        smallest = sizes.layout(chain)
+        if (padding := wanted_bytes - smallest.flight_bytes) >= 0:
+            break
+    return replace(cell, chain=replace(chain, size_bytes=smallest.der_bytes + max(0, padding)))
