@@ -77,6 +77,16 @@ class Result:
     def rows(self) -> Indices:
         return np.concatenate([part.rows for part in self.parts])
 
+    @property
+    def shares(self) -> Values:
+        """How much each of its rows counts."""
+        shares = [np.full(len(p.rows), p.weight / max(len(p.rows), 1)) for p in self.parts]
+        return np.asarray(np.concatenate(shares) / sum(part.weight for part in self.parts))
+
+    @property
+    def failed_pct(self) -> float:
+        return float(100 * np.isnan(self.measured("ttlb_ms")) @ self.shares)
+
     def values_of(self, names: Iterable[str]) -> tuple[Any, ...]:
         return tuple(map(self.columns.get, names))
 

@@ -8,16 +8,18 @@ import numpy as np
 
 from lastbyte.analysis.figures import style
 from lastbyte.analysis.findings.claims import Judgement
+from lastbyte.analysis.pooling import Bin
 from lastbyte.analysis.results import Result, grouped
 from lastbyte.analysis.run import Run
 from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import PERCENTILE, STAND_IN, Labels, splitting
 from lastbyte.paired import Values
+from lastbyte.scenario.figures import MEANS
 
 MOST_PANELS = 12
-_MOST_SERIES = {"lines": 12, "bars": 12, "cdf": 12, "heatmap": 60}
-_MOST_STEPS = {"lines": 500, "bars": 24, "cdf": 1, "heatmap": 100}
+_MOST_SERIES = {"lines": 12, "dots": 12, "bars": 12, "cdf": 12, "heatmap": 60}
+_MOST_STEPS = {"lines": 500, "dots": 500, "bars": 24, "cdf": 1, "heatmap": 100}
 _CURVE_POINTS = 1000
 
 
@@ -48,6 +50,7 @@ class Chart:
     y_label: str
     series_label: str
     is_increase: bool
+    shares_scales: bool
     steps: list[tuple[Any, str]]
     looks: list[Look]
     panels: list[Panel]
@@ -78,8 +81,10 @@ class _Builder:
         self.kind: str = figure["kind"]
         self.is_increase: bool = figure["measure"] != "value_ms"
         self.x = [figure["x"]] if figure["x"] else []
-        self.results = [r for r in run.results(figure["where"], figure["mix"]) if self._belongs(r)]
-        percentiles = [50] if self.kind == "cdf" else figure["percentiles"]
+        self.is_mean = figure["measure"] in MEANS
+        results = run.results(figure["where"], figure["mix"], [*self.x, *figure["series"]])
+        self.results = [result for result in results if self._belongs(result)]
+        percentiles = [50] if self.kind == "cdf" or self.is_mean else figure["percentiles"]
         self.points = [_Point(r, percentile) for percentile in percentiles for r in self.results]
         self.published = dict(self._published(judgements))
         self.notes: list[str] = []
@@ -107,6 +112,8 @@ class _Builder:
         steps = self._distinct(self.x, _MOST_STEPS[self.kind], "steps")
         series = self._distinct(figure["series"], _MOST_SERIES[self.kind], "series")
         panels = self._panels(list(steps), list(series))
+        if self.is_mean and any(result.counts().failed for result in self.run.cells):
+            self.notes.append("A failure counts as the timeout.")
         self.notes.append(labels.networks(self.results))
         if any(r.columns["stand_in"] for one in self.results for r in (one, one.baseline or one)):
             self.notes.append(STAND_IN)
@@ -118,6 +125,7 @@ class _Builder:
             y_label=self._quantity() if self.x else "Share of connections",
             series_label=", ".join(map(labels.heading, figure["series"])),
             is_increase=self.is_increase,
+            shares_scales=figure.get("shares_scales", False),
             steps=[(key[0], self._step(point)) for key, point in steps.items() if key],
             looks=[self._look(point, number) for number, point in enumerate(series.values())],
             panels=panels,
@@ -128,11 +136,11 @@ class _Builder:
         """A point for each set of values: numbers in order, all else as in the scenario."""
         found = {k: alike[0] for k, alike in grouped(self.points, lambda p: p.key(names)).items()}
         keys = list(found)
-        if all(type(value) in (int, float) for key in keys for value in key):
+        if all(type(value) in (int, float, Bin) for key in keys for value in key):
             keys.sort()
         if len(keys) > most:
             self.notes.append(f"Only {most} of {len(keys):,} {noun} are drawn, spread over them.")
-        return {keys[place]: found[keys[place]] for place in _spread(len(keys), most)}
+        return {keys[place]: found[keys[place]] for place in spread(len(keys), most)}
 
     def _panels(self, steps: list[Any], series: list[Any]) -> list[Panel]:
         axes = [*self.x, *self.figure["series"]]
@@ -154,7 +162,7 @@ class _Builder:
         result, metric = point.result, self.figure["metric"]
         if self.kind == "cdf":
             times, shares = result.curve(metric)
-            kept = _spread(len(times), _CURVE_POINTS)
+            kept = spread(len(times), _CURVE_POINTS)
             panel.curves[series] = times[kept], shares[kept]
             for at, value in self.published.items():
                 if at.result is result:
@@ -188,8 +196,9 @@ class _Builder:
 
     def _quantity(self) -> str:
         metric = wording.METRIC_NAMES[self.figure["metric"]]
-        unit = "%" if self.figure["measure"] == "increase_pct" else "ms"
-        return f"{wording.sentence_case('increase in ' * self.is_increase + metric)} ({unit})"
+        unit = "%" if self.figure["measure"].endswith("_pct") else "ms"
+        words = "mean " * self.is_mean + "increase in " * self.is_increase + metric
+        return f"{wording.sentence_case(words)} ({unit})"
 
     def _title(self) -> str:
         quantity = self._quantity().rpartition(" (")[0]
@@ -208,13 +217,16 @@ class _Builder:
         parts = [
             " ".join(subject) if subject[:1] == who else wording.sentence_case(" ".join(subject)),
             labels.shared(self.results, {*labels.conditions, *self.figure["where"]} - {"config"}),
+            f"the {self.run.population} population" if self.run.drawn else "",
             f"pooled over {labels.mix(self.figure['mix'])}" if self.figure["mix"] else "",
-            wording.percentile_name(*percentiles) if self.x and len(percentiles) == 1 else "",
+            wording.percentile_name(*percentiles)
+            if self.x and len(percentiles) == 1 and not self.is_mean
+            else "",
         ]
         return "; ".join(filter(None, parts))
 
 
-def _spread(count: int, most: int) -> list[int]:
+def spread(count: int, most: int) -> list[int]:
     """The places of at most so many items, evenly from the first to the last."""
     return [round(place) for place in np.linspace(0, count - 1, min(count, most))]
 

@@ -1,4 +1,4 @@
-"""The four kinds of figure: lines, bars, CDFs and heat maps."""
+"""The kinds of figure: lines, dots, bars, CDFs and heat maps."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from rich.cells import cell_len
 
 from lastbyte.analysis.figures import style
@@ -23,7 +23,6 @@ from lastbyte.analysis.text import wording
 from lastbyte.paired import Values
 
 _PUBLISHED: dict[str, Any] = {"marker": "D", "mfc": "none", "ls": "", "zorder": 5}
-_PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:z,.8g}".replace("-", "−"))
 _DIGITS_PER_INCH = 14
 
 
@@ -38,20 +37,34 @@ def draw(chart: Chart) -> Figure:
     for axes, panel in zip(frame.panels, chart.panels, strict=True):
         axes.set_title(style.wrapped(panel.title, frame.panel_width * 0.95), loc="left")
         _KINDS[chart.kind](axes, chart, panel, frame.panel_width)
+    if chart.shares_scales and not is_map:
+        _share_scale(frame, chart)
     frame.label_axes(chart.x_label, chart.series_label if is_map else chart.y_label)
     legend = [] if is_map else list(_legend(chart))
     return frame.finish(chart.title, chart.subtitle, legend, [*_notes(chart), *chart.notes])
 
 
+def _share_scale(frame: style.Frame, chart: Chart) -> None:
+    if chart.kind == "cdf":
+        return  # Each panel already spans the times of all.
+    ends = [end for axes in frame.panels for end in axes.get_ylim()]
+    for axes in frame.panels:
+        axes.set_ylim(min(ends), max(ends))
+
+
 def _lines(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
     places = _places(chart)
-    spread = min(np.ptp(places) * 0.012, np.diff(places).min(initial=math.inf) / len(chart.looks))
+    nearest = np.diff(places).min(initial=np.ptp(places) or 1)
+    spread = 0.6 * nearest / len(chart.looks)
+    if chart.kind == "lines":
+        spread = min(np.ptp(places) * 0.012, nearest / len(chart.looks))
     for series, points in panel.points.items():
         look, steps = chart.looks[series], sorted(points)
         # Side by side, so that intervals at one step do not hide each other.
         x = places[steps] + spread * (series - (len(chart.looks) - 1) / 2)
         estimates = [points[step] for step in steps]
-        axes.plot(x, _finite([e.value for e in estimates]), c=look.colour, ls=_dashes(look))
+        if chart.kind == "lines":
+            axes.plot(x, _finite([e.value for e in estimates]), c=look.colour, ls=_dashes(look))
         for supported, face in ((True, look.colour), (False, "white")):
             y = _finite([e.value if e.supported == supported else math.nan for e in estimates])
             size = 4.5 if len(places) < 20 else 2.5
@@ -125,8 +138,10 @@ def _finish_steps(axes: Axes, chart: Chart, panel: Panel, places: Values, inches
     axes.axhline(0, color=style.FAINT_INK, lw=0.8, zorder=1)
     axes.grid(axis="y")
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(_PLAIN_NUMBERS)
-    margin = 0.5 if chart.kind == "bars" else np.ptp(places) * 0.07 or 0.5
+    axes.yaxis.set_major_formatter(style.PLAIN_NUMBERS)
+    margin = np.ptp(places) * 0.07 or 0.5
+    if chart.kind != "lines" and len(places) > 1:
+        margin = np.diff(places).min() / 2
     axes.set_xlim(places[0] - margin, places[-1] + margin)
     _label_steps(axes, chart, places, inches)
 
@@ -163,6 +178,11 @@ def _cdf(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
             axes.plot(time, share, mec=colour, mew=1.5, ms=7 + 5 * ring, **_PUBLISHED)
     axes.set_ylim(-0.02, 1.02)
     axes.grid()
+    for other in chart.panels if chart.shares_scales else []:
+        ends = [
+            (time, 0) for times, _ in other.curves.values() for time in [*times[:1], *times[-1:]]
+        ]
+        axes.update_datalim(ends)
     shortest, longest = axes.dataLim.intervalx
     if 0 < shortest * 8 < longest:
         axes.set_xscale("log")
@@ -171,7 +191,7 @@ def _cdf(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
         axes.xaxis.set_minor_formatter(NullFormatter())
     else:
         axes.xaxis.set_major_locator(MaxNLocator(int(inches * 1.7), steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(_PLAIN_NUMBERS)
+    axes.xaxis.set_major_formatter(style.PLAIN_NUMBERS)
 
 
 def _heatmap(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
@@ -183,7 +203,7 @@ def _heatmap(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
     for row, points in panel.points.items():
         values[row, list(points)] = [estimate.value for estimate in points.values()]
     image = axes.imshow(values, colours, scale, aspect="auto", interpolation="none")
-    bar = axes.figure.colorbar(image, ax=axes, format=_PLAIN_NUMBERS, fraction=0.05, pad=0.02)
+    bar = axes.figure.colorbar(image, ax=axes, format=style.PLAIN_NUMBERS, fraction=0.05, pad=0.02)
     bar.ax.set_ylim(min(0, np.nanmin(everywhere, initial=0)), np.nanmax(everywhere, initial=1e-9))
     bar.set_label(style.wrapped(chart.y_label, 1.8), size=8)
     roomy = (inches - 1) / len(chart.steps) > 0.3 and len(chart.looks) <= 24
@@ -199,13 +219,14 @@ def _heatmap(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
     _label_steps(axes, chart, np.arange(len(chart.steps), dtype=float), inches - 0.8)
 
 
-_KINDS = {"lines": _lines, "bars": _bars, "cdf": _cdf, "heatmap": _heatmap}
+_KINDS = {"lines": _lines, "dots": _lines, "bars": _bars, "cdf": _cdf, "heatmap": _heatmap}
 
 
 def _legend(chart: Chart) -> Iterator[tuple[Artist, str]]:
     for look in chart.looks:
-        marker = _marker(look) if chart.kind == "lines" else ""
-        line = Line2D([], [], c=look.colour, ls=_dashes(look), marker=marker, ms=4.5)
+        marker = "" if chart.kind == "cdf" else _marker(look)
+        dashes = "" if chart.kind == "dots" else _dashes(look)
+        line = Line2D([], [], c=look.colour, ls=dashes, marker=marker, ms=4.5)
         bar = Patch(fc=look.colour, ec="white", hatch=_hatch(look))
         if look.label:
             yield bar if chart.kind == "bars" else line, look.label

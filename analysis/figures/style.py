@@ -14,6 +14,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
 from PIL import Image
 from rich.cells import cell_len
 
@@ -28,6 +29,7 @@ OTHER_COLOURS = ("#332288", "#44aa99", "#aa4499", "#999933", "#88ccee", "#882255
 MARKERS = "os^vPX<>ph*"
 DASHES = ("-", "--", "-.", ":")
 DOTS_PER_INCH = 170
+PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:z,.8g}".replace("-", "−"))
 
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # A name with dollar signs is a name.

@@ -9,7 +9,6 @@ from lastbyte.analysis.results import Result
 from lastbyte.analysis.run import Run
 from lastbyte.analysis.statistics import estimates
 from lastbyte.analysis.statistics.estimates import Estimate
-from lastbyte.analysis.text import wording
 
 
 @dataclass(frozen=True)
@@ -34,35 +33,6 @@ class Judgement:
         if agreeing == len(self.checks):
             return "agrees"
         return "partly agrees" if agreeing else "differs"
-
-    @property
-    def form(self) -> wording.Format:
-        if "over" in self.claim:
-            return lambda ratio: f"{ratio:.3f}×"
-        if "minus" not in self.claim:
-            return wording.FORMATS[self.claim["measure"]]
-        if self.claim["measure"] == "increase_pct":
-            return lambda points: f"{wording.number(points, '+')} points"
-        return wording.signed_milliseconds
-
-    @property
-    def rule(self) -> str:
-        claim = self.claim
-        unit = "×" if "over" in claim else "%" if claim["measure"] == "increase_pct" else " ms"
-        unit = " points" if "minus" in claim and unit == "%" else unit
-        if "within" in claim:
-            return f"within {claim['within']:g}% of {claim['value']:,g}{unit}"
-        name = next(name for name in _RULES if name in claim)
-        limits = claim[name] if isinstance(claim[name], list) else [claim[name]]
-        return (_RULES[name].format(*limits) + unit).replace("-", "−")
-
-
-_RULES = {
-    "between": "between {:,g} and {:,g}",
-    "overlaps": "the interval overlaps {:,g} to {:,g}",
-    "below": "under {:,g}",
-    "above": "over {:,g}",
-}
 
 
 def judge(run: Run) -> list[Judgement]:

@@ -163,7 +163,7 @@ def _coverage(old: Run, new: Run, found: Sequence[Change]) -> Iterator[str]:
 
 def _differences(old: Run, new: Run) -> Iterator[str]:
     def facts(run: Run) -> dict[str, Any]:
-        settings = provenance.settings(run.record) | provenance.environment(run.record)
+        settings = provenance.settings(run) | provenance.environment(run.record)
         return settings | dict(run.record.get("tcp", {}))
 
     first, second = facts(old), facts(new)

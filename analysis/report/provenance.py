@@ -17,19 +17,19 @@ def environment(record: Mapping[str, Any]) -> dict[str, str]:
     return {name: str(value) for name, value in facts.items()}
 
 
-def settings(record: Mapping[str, Any]) -> dict[str, str]:
+def settings(run: Run) -> dict[str, str]:
     """The scenario's settings that may move a result, but are in no cell."""
-    scenario = record["scenario"]
+    scenario = run.scenario
     buffer = scenario["receive_buffer"]
     found = {
         "receive_buffer": wording.byte_size(buffer) if buffer else "auto",
         "timeout": wording.milliseconds(scenario["timeout_ms"]),
     }
-    return found | ({"population": population_name(record)} if scenario["drawn"] else {})
+    return found | ({"population": run.population} if run.drawn else {})
 
 
-def population_name(record: Mapping[str, Any]) -> str:
-    return str(record["scenario"]["population"]["name"])
+def has_unseeded_loss(run: Run) -> bool:
+    return bool(run.record["link"] == "netem" and (run.columns.column("loss_pct") > 0).any())
 
 
 def unfinished(run: Run) -> str:

@@ -1,61 +1,94 @@
-"""Everything that a run folder's samples are turned into: summary, figures, page and table."""
+"""Everything that a run folder's samples are turned into: CSV files, figures, page and terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lastbyte.analysis.columns import TIMES
 from lastbyte.analysis.figures import charts, defaults, drawing, style
-from lastbyte.analysis.findings import claims, details
-from lastbyte.analysis.findings.claims import Judgement
+from lastbyte.analysis.figures import verdict as verdict_figure
 from lastbyte.analysis.report import (
     changes,
+    findings,
     lag,
     leftovers,
     provenance,
+    published,
+    standings,
     summary,
     tables,
     terminal,
+    verdict,
     workers,
 )
+from lastbyte.analysis.report.reading import Reading
 from lastbyte.analysis.run import Run
 from lastbyte.analysis.text import page, wording
-from lastbyte.analysis.text.labels import STAND_IN, Labels
 
 REPORT = "report.html"
+FIGURES = "figures"
+VERDICT = "verdict"
+
+
+class _Figure(NamedTuple):
+    name: str
+    description: str
+    render: Callable[[Path, str], bytes]
 
 
 def publish(path: Path, view: Mapping[str, Any] | None = None) -> None:
-    run = Run(path, view)
-    labels = Labels(run)
-    judgements = claims.judge(run)
-    figures = run.view["figures"] or defaults.choose(run, labels)
-    gathered = {name: charts.gather(run, labels, figures[name], judgements) for name in figures}
-    drawn = {name: chart for name, chart in gathered.items() if chart}
-
-    leftovers.remove(path / REPORT, path / "figures", style.file_stems(drawn))
-    with workers.pool(len(drawn)) as pool:
-        images = {
-            name: pool.submit(drawing.render, drawn[name], path / "figures", stem)
-            for name, stem in zip(drawn, style.file_stems(drawn), strict=True)
-        }
-        summary.write(run)
-        changes.write(run)
-        content = _content(run, labels, judgements)
-        pictures = [
-            page.Picture(name, f"{chart.title}. {chart.subtitle}", images[name].result())
-            for name, chart in drawn.items()
+    reading = Reading(Run(path, view))
+    leading = _leading_figures(reading)
+    others, undrawn = _other_figures(reading)
+    figures = [*leading, *others]
+    stems = style.file_stems(figure.name for figure in figures)
+    leftovers.remove(path / REPORT, path / FIGURES, stems)
+    with workers.pool(len(figures)) as pool:
+        images = [
+            pool.submit(figure.render, path / FIGURES, stem)
+            for figure, stem in zip(figures, stems, strict=True)
         ]
-    undrawn = [name for name in figures if name not in drawn]
-    page.write(path / REPORT, "report.html", pictures=pictures, undrawn=undrawn, **content)
-    terminal.show(run, labels, judgements)
+        summary.write(reading.run)
+        changes.write(reading.run)
+        content = _content(reading)
+        pictures = [
+            page.Picture(figure.name, figure.description, image.result())
+            for figure, image in zip(figures, images, strict=True)
+        ]
+    content |= {"leading": pictures[: len(leading)], "pictures": pictures[len(leading) :]}
+    page.write(path / REPORT, "report.html", undrawn=undrawn, **content)
+    terminal.show(reading)
     print(f"\nReport: {path / REPORT}")
 
 
-def _content(run: Run, labels: Labels, judgements: Sequence[Judgement]) -> dict[str, Any]:
-    cells = run.results({}, {})
+def _leading_figures(reading: Reading) -> list[_Figure]:
+    chart = standings.figure(reading)
+    if not chart:
+        return []
+    return [
+        _Figure(VERDICT, f"{chart.title}. {chart.subtitle}", partial(verdict_figure.render, chart))
+    ]
+
+
+def _other_figures(reading: Reading) -> tuple[list[_Figure], list[str]]:
+    """Those that can be drawn, and the names of the rest."""
+    run, labels = reading.run, reading.labels
+    declared = run.view["figures"] or defaults.choose(run, labels)
+    found = {
+        name: charts.gather(run, labels, declared[name], reading.judgements) for name in declared
+    }
+    figures = [
+        _Figure(name, f"{chart.title}. {chart.subtitle}", partial(drawing.render, chart))
+        for name, chart in found.items()
+        if chart
+    ]
+    return figures, [name for name, chart in found.items() if not chart]
+
+
+def _content(reading: Reading) -> dict[str, Any]:
+    run, labels, cells = reading.run, reading.labels, reading.cells
     pools = run.results({}, run.view["mix"]) if run.view["mix"] else []
-    baselines = dict.fromkeys(labels.contender(cell) for cell in cells if cell.baseline is cell)
     return {
         "title": run.scenario.get("title") or run.scenario["name"],
         "run": run,
@@ -64,20 +97,23 @@ def _content(run: Run, labels: Labels, judgements: Sequence[Judgement]) -> dict[
         f" in {wording.counted(len(cells), 'cell')}",
         "shared": labels.shared(cells) if cells else "",
         "networks": labels.networks(cells),
-        "baselines": wording.listed(list(baselines)),
-        "stand_in": STAND_IN if any(cell.columns["stand_in"] for cell in cells) else "",
-        "findings": details.find(run, labels, judgements),
-        "published": tables.published(labels, judgements),
+        "verdict": verdict.paragraph(reading),
+        "ranking": standings.table(reading),
+        "ranking_notes": " ".join(standings.notes(reading)),
+        "findings": findings.find(reading),
+        "published": published.table(labels, reading.judgements),
         "mix": labels.mix(run.view["mix"]),
-        "pools": tables.times(labels, pools, "ttlb"),
+        "changes": tables.changes(reading, cells),
+        "pooled_changes": tables.changes(reading, pools),
+        "pools": tables.times(reading, pools, "ttlb"),
         "times": {
-            wording.sentence_case(wording.METRIC_NAMES[metric]): tables.times(labels, cells, metric)
-            for metric in reversed(TIMES)
+            wording.sentence_case(wording.METRIC_NAMES[name]): tables.times(reading, cells, name)
+            for name in reversed(TIMES)
         },
         "handshakes": tables.handshakes(run, labels),
         "failures": tables.failures(run, labels),
         "lag_sentences": list(lag.sentences(run, labels)),
         "lag": lag.table(run, labels),
         "provenance": provenance.environment(run.record) | provenance.course(run.record),
-        "settings": provenance.settings(run.record) | labels.constants(run.cells),
+        "settings": provenance.settings(run) | labels.constants(run.cells),
     }

@@ -1,11 +1,13 @@
 """The tables of the report."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from lastbyte.analysis.findings.claims import Judgement
+from lastbyte.analysis.report import standings
+from lastbyte.analysis.report.reading import Reading
 from lastbyte.analysis.results import Result, grouped
 from lastbyte.analysis.run import Run
 from lastbyte.analysis.statistics import percentiles
@@ -48,13 +50,31 @@ def _column(labels: Labels, result: Result, name: str) -> Entry:
     return Entry(labels.value(name, value), mark, value if type(value) in (int, float) else None)
 
 
-def times(labels: Labels, results: Sequence[Result], metric: str) -> Table:
+def changes(reading: Reading, results: Sequence[Result]) -> Table:
+    failed = any(result.counts().failed for result in results)
+    rows: dict[Result, Sequence[Entry]] = {
+        result: [
+            count_entry(result.change().pairs),
+            *(standings.added(reading, result, metric) for metric in ("ttfb", "ttlb")),
+            standings.lost(result, "ttlb"),
+            *([Entry(wording.share(result.failed_pct), order=result.failed_pct)] * failed),
+        ]
+        for result in results
+        if result.compared
+    }
+    headings = ["Pairs", "First byte", "Last byte", "Round trip lost", *["Failed"] * failed]
+    return per_result(reading.labels, headings, rows)
+
+
+def times(reading: Reading, results: Sequence[Result], metric: str) -> Table:
     compared = any(result.compared for result in results)
-    layout = [(50, _time), (50, _increase), (90, _time), (90, _increase), (99, _time)]
+    increase = partial(_increase, reading)
+    layout: list[tuple[int, Callable[[Result, str, float], Entry]]]
+    layout = [(50, _time), (50, increase), (90, _time), (90, increase), (99, _time)]
     layout = [(at, entry) for at, entry in layout if compared or entry is _time]
     headings = [f"p{at}, ms" if entry is _time else f"p{at} increase" for at, entry in layout]
     rows = {result: [entry(result, metric, at) for at, entry in layout] for result in results}
-    return per_result(labels, headings, dict(rows))
+    return per_result(reading.labels, headings, dict(rows))
 
 
 def _time(result: Result, metric: str, percentile: float) -> Entry:
@@ -67,48 +87,22 @@ def _time(result: Result, metric: str, percentile: float) -> Entry:
     return Entry(text, wording.interval(time, wording.number), time.value, tone)
 
 
-def _increase(result: Result, metric: str, percentile: float) -> Entry:
+def _increase(reading: Reading, result: Result, metric: str, percentile: float) -> Entry:
     if not result.compared:
         return Entry("baseline" if result.baseline else "–", order=math.nan, tone="faint")
     percent = result.estimate(metric, percentile, "increase_pct")
     text = wording.shown(percent.value, wording.signed_percent)
+    milliseconds = result.estimate(metric, percentile, "increase_ms")
     if math.isfinite(percent.value):
-        milliseconds = result.estimate(metric, percentile, "increase_ms").value
-        text += f" · {wording.signed_milliseconds(milliseconds)}"
+        text += f" · {wording.signed_milliseconds(milliseconds.value)}"
     detail = wording.interval(percent, wording.signed_percent)
+    if why := reading.why_faster(result, milliseconds, metric):
+        detail += f"\n{standings.FASTER}{why}"
     if percent.supported and not percent.significant:
         needed = result.samples_needed(metric, percentile)
         detail += "\nnot significant"
         detail += f"\nneeds about {needed:,.0f} samples" if needed <= wording.MOST_SAMPLES else ""
     return Entry(text, detail, percent.value, "" if percent.significant else "faint")
-
-
-def published(labels: Labels, judgements: Sequence[Judgement]) -> Table:
-    headings = ["Figure", "Published", "Agrees if", "At", "This run", "Verdict"]
-    return Table(headings, [row for one in judgements for row in _published_rows(labels, one)])
-
-
-def _published_rows(labels: Labels, judgement: Judgement) -> Iterator[list[Entry]]:
-    names = labels.varying([check.result for check in judgement.checks])
-    reference = judgement.claim.get("over") or judgement.claim.get("minus") or {}
-    for check in judgement.checks:
-        at = wording.percentile_name(check.percentile)
-        if "percentile" in reference:
-            operator = "/" if "over" in judgement.claim else "−"
-            at += f" {operator} {wording.percentile_name(reference['percentile'])}"
-        ours = check.ours
-        yield [
-            Entry(judgement.figure),
-            Entry(judgement.claim["says"], tone="prose"),
-            Entry(judgement.rule),
-            Entry(at, labels.describe(check.result, names)),
-            Entry(
-                wording.shown(ours.value, judgement.form),
-                wording.interval(ours, judgement.form),
-                ours.value,
-            ),
-            Entry("agrees", tone="good") if check.agrees else Entry("differs", tone="bad"),
-        ]
 
 
 def handshakes(run: Run, labels: Labels) -> Table:
@@ -137,7 +131,7 @@ def handshakes(run: Run, labels: Labels) -> Table:
 
 _HANDSHAKE_KEYS = (
     *("config", "group", "chain", "client_chain", "resumption", "first_share"),
-    *("cipher", "record_size", "stack", "providers", "server"),
+    *("cipher", "record_size", "stack", "providers", "server", "compression"),
 )
 
 

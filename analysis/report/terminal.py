@@ -1,31 +1,29 @@
-"""The table that ends a run: each cell's p50 and p90, and its increase over the baseline."""
+"""What a run prints: the verdict, the ranking, and then the details."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from lastbyte.analysis.findings import details
 from lastbyte.analysis.findings.claims import Judgement
-from lastbyte.analysis.report import provenance
-from lastbyte.analysis.results import Result, grouped
-from lastbyte.analysis.run import Run
+from lastbyte.analysis.report import (
+    findings,
+    percentile_table,
+    provenance,
+    published,
+    standings,
+    verdict,
+)
+from lastbyte.analysis.report.reading import Reading
 from lastbyte.analysis.text import wording
-from lastbyte.analysis.text.labels import HANDSHAKE_ONLY, SIZE, Labels
+from lastbyte.analysis.text.page import Entry
 
-_PERCENTILES = (50, 90)
-_MOST_SIDE_BY_SIDE = 4
-_MOST_ROWS = 60
-_TITLE_WIDTHS = (9, 28)
-"""The least and the most for the first column, which wraps."""
-_NAME_WIDTH = 36
-_MARKS = {
-    "~": "~ not significant",
-    "?": "? too few samples for an interval",
-}
+_PROSE_WIDTH = 100
+_MOST_CONFIGS = 16
+_MOST_CELLS_OF_A_MIX = 24
+"""A longer table of cells would push the verdict off the screen."""
 
 
 def plain_console() -> Console:
@@ -36,121 +34,63 @@ def plain_console() -> Console:
     return console
 
 
-def show(run: Run, labels: Labels, judgements: Sequence[Judgement]) -> None:
+def show(reading: Reading) -> None:
     console = plain_console()
-    cells = run.results({}, {})
-    if cells:
-        increase = ", and its increase over the baseline" * any(cell.compared for cell in cells)
-        console.print(f"\nTime to last byte in ms{increase}", style="bold")
-        console.print(
-            *filter(None, [labels.shared(cells), labels.networks(cells)]), sep="\n", style="dim"
-        )
-        console.print(_fitting_table(console, labels, cells))
-        console.print("; ".join(_notes(cells)), style="dim")
-    for finding in details.pooled(run, labels):
+    if unfinished := provenance.unfinished(reading.run):
+        console.print(f"\n{unfinished}", style="bold yellow")
+    console.print(f"\n{verdict.paragraph(reading)}", width=min(console.width, _PROSE_WIDTH))
+    if reading.cells:
+        _show_ranking(console, reading)
+    for finding in [*findings.limited(reading), *findings.pooled(reading)]:
         console.print(Text.assemble("\n", (f"{finding.heading}. ", "bold"), finding.lead))
         for subject, said in finding.points:
             console.print(f"  {subject}{': ' * bool(subject)}{said}")
-    if judgements:
-        console.print(_verdicts(judgements))
-    if unfinished := provenance.unfinished(run):
-        console.print(f"\n{unfinished}", style="bold yellow")
+    if reading.cells and not (reading.run.view["mix"] and reading.cells[_MOST_CELLS_OF_A_MIX:]):
+        percentile_table.show(console, reading)
+    if reading.judgements:
+        console.print(_claims(reading.judgements))
 
 
-def _fitting_table(console: Console, labels: Labels, cells: Sequence[Result]) -> Table:
-    """Contenders stand side by side, unless a number would be cut off."""
-    contenders = list(grouped(cells, labels.contender))
-    if 1 < len(contenders) <= _MOST_SIDE_BY_SIDE:
-        table = _table(labels, cells, contenders)
-        table.columns[0].max_width = _TITLE_WIDTHS[0]
-        unlimited = console.options.update_width(1000)
-        if console.measure(table, options=unlimited).maximum <= console.width:
-            table.columns[0].max_width = _TITLE_WIDTHS[1]
-            return table
-    return _table(labels, cells, [])
+def _show_ranking(console: Console, reading: Reading) -> None:
+    """What a config is, and why it is faster, go under the table to keep it narrow."""
+    headings, rows = standings.table(reading)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=0, show_edge=False)
+    table.add_column(headings[0], overflow="fold")
+    for heading in headings[1:]:
+        table.add_column("\n".join(heading.rsplit(" ", 1)), justify="right", overflow="fold")
+    for name, *entries in rows[:_MOST_CONFIGS]:
+        table.add_row(Text(name.text, "bold"), *map(_short, entries))
+    if rows[_MOST_CONFIGS:]:
+        table.caption = f"{len(rows) - _MOST_CONFIGS:,} more are in the report"
+    console.print("", table, "")
+    for name, *entries in rows[:_MOST_CONFIGS]:
+        lines = (line for entry in entries for line in entry.detail.splitlines())
+        faster = dict.fromkeys(line for line in lines if line.startswith(standings.FASTER))
+        console.print(
+            f"{name.text}: {'; '.join(filter(None, [name.detail, *faster]))}", style="dim"
+        )
+    console.print(
+        " ".join(standings.notes(reading)), style="dim", width=min(console.width, _PROSE_WIDTH)
+    )
 
 
-def _table(labels: Labels, cells: Sequence[Result], across: Sequence[str]) -> Table:
-    inner = [SIZE] * (SIZE in labels.conditions) if across else labels.identity
-    outer = [name for name in labels.conditions if name not in inner]
-    rows = list(grouped(cells, lambda cell: cell.values_of([*outer, *inner])).values())
-
-    table = Table(box=box.HORIZONTALS, show_edge=False, show_lines=True, padding=0)
-    table.add_column(max_width=_TITLE_WIDTHS[1], overflow="fold")
-    table.add_column(justify="right", no_wrap=True, max_width=_NAME_WIDTH)
-    for heading in ["", *across] if across else map(wording.percentile_name, _PERCENTILES):
-        table.add_column(Text(heading.replace(" (", "\n(")), justify="right", no_wrap=True)
-    sections = grouped(rows[:_MOST_ROWS], lambda row: labels.describe(row[0], outer))
-    for title, section in sections.items():
-        lines = []
-        for row in section:
-            name = labels.describe(row[0], inner).replace(HANDSHAKE_ONLY, "0 B")
-            lines += _side_by_side(labels, name, row, across) if across else _alone(name, row[0])
-        table.add_row(Text(title), *(Text("\n").join(part) for part in zip(*lines, strict=True)))
-    if rows[_MOST_ROWS:]:
-        table.caption = f"{wording.counted(len(rows) - _MOST_ROWS, 'more row')} in the report"
-    return table
+def _short(entry: Entry) -> Text:
+    lines = entry.detail.splitlines()
+    detail = "".join(f"\n{line}" for line in lines if not line.startswith(standings.FASTER))
+    return Text(entry.text, "dim" if entry.tone == "faint" else "").append(detail, "dim")
 
 
-def _side_by_side(
-    labels: Labels, name: str, row: Sequence[Result], contenders: Sequence[str]
-) -> list[list[Text]]:
-    present = {labels.contender(cell): cell for cell in row}
-    return [
-        [
-            Text(name if percentile == _PERCENTILES[0] else ""),
-            Text(wording.percentile_name(percentile), "dim"),
-            *(_entry(present[c], percentile) if c in present else Text() for c in contenders),
-        ]
-        for percentile in _PERCENTILES
-    ]
-
-
-def _alone(name: str, cell: Result) -> list[list[Text]]:
-    padding = Text("    base" * (cell.baseline is cell), "dim")
-    return [[Text(name), *(_entry(cell, percentile) + padding for percentile in _PERCENTILES)]]
-
-
-def _entry(cell: Result, percentile: float) -> Text:
-    time, mark = cell.estimate("ttlb", percentile), _mark(cell, percentile)
-    if math.isinf(time.value):
-        return Text(f" {wording.TIMED_OUT}", "red")
-    entry = Text(f" {wording.number(time.value)}" + "?" * (mark == "?"))
-    if cell.compared:
-        increase = cell.estimate("ttlb", percentile, "increase_pct")
-        large = increase.significant and abs(increase.value) >= details.SMALL_COST_PCT
-        style = ("bold red" if increase.value > 0 else "bold blue") if large else "dim"
-        percent = "~" * (mark == "~") + wording.shown(increase.value, wording.signed_percent)
-        entry.append(f" {percent:>7}", style)
-    return entry
-
-
-def _mark(cell: Result, percentile: float) -> str:
-    increase = cell.estimate("ttlb", percentile, "increase_pct")
-    if not cell.estimate("ttlb", percentile).supported:
-        return "?"
-    if cell.compared and increase.known and not increase.significant:
-        return "~" if increase.supported else "?"
-    return ""
-
-
-def _notes(cells: Sequence[Result]) -> Iterator[str]:
-    used = {_mark(cell, percentile) for cell in cells for percentile in _PERCENTILES}
-    yield from (note for mark, note in _MARKS.items() if mark in used)
-    if failed := sum(cell.counts().failed for cell in cells):
-        yield f"{wording.counted(failed, 'failed connection')} counted as the slowest"
-
-
-def _verdicts(judgements: Sequence[Judgement]) -> Table:
+def _claims(judgements: Sequence[Judgement]) -> Table:
     table = Table("Figure", "Published", "This run", "", box=box.SIMPLE_HEAD, pad_edge=False)
     for judgement in judgements:
+        form = published.form(judgement.claim)
         values = sorted(check.ours.value for check in judgement.checks)
-        ends = dict.fromkeys(wording.shown(v, judgement.form) for v in (values[0], values[-1]))
+        ends = dict.fromkeys(wording.shown(v, form) for v in (values[0], values[-1]))
         says = judgement.claim["says"]
         if len(judgement.checks) == 1:
             at = wording.percentile_name(judgement.checks[0].percentile)
             value = judgement.claim.get("value")
-            says += f" ({at})" if value is None else f" ({at}: {judgement.form(value)})"
+            says += f" ({at})" if value is None else f" ({at}: {form(value)})"
         style = "blue" if judgement.verdict == "agrees" else "bold red"
         table.add_row(judgement.figure, says, " to ".join(ends), Text(judgement.verdict, style))
     return table

@@ -16,7 +16,7 @@ HANDSHAKE_ONLY = "handshake only"
 STAND_IN = "A stand-in has the real thing's bytes, not its computation."
 LINK = ("network", "bandwidth_mbit", "rtt_ms", "loss_pct", "jitter_ms")
 
-_MARK = " (stand-in)"
+MARK = " (stand-in)"
 _ORDER = ("config", "group", "chain", *LINK, "jitter_distribution")
 _COMPARED = ("config", "group", "chain", "chain_size_bytes", "client_chain")
 # A column that may name a stand-in without saying so, and the column that tells whether it does.
@@ -122,8 +122,8 @@ class Labels:
     def stand_in_mark(self, result: Result, names: Collection[str]) -> str:
         """What to add to the values of these columns, unless one of them says it already."""
         marked = any(result.columns.get(_PADDING[name]) for name in names if name in _PADDING)
-        said = any(str(value).endswith(_MARK) for value in result.values_of(names))
-        return _MARK if marked and not said else ""
+        said = any(str(value).endswith(MARK) for value in result.values_of(names))
+        return MARK if marked and not said else ""
 
     def contender(self, result: Result) -> str:
         return self.describe(result, self.identity)
@@ -140,7 +140,7 @@ class Labels:
         padded = [
             name
             for name in _COMPARED[1:]
-            if name not in first.derived and self.describe(first, [name]).endswith(_MARK)
+            if name not in first.derived and self.describe(first, [name]).endswith(MARK)
         ]
         return self._alike(results, [n for n in self._order if n in (*LINK, SIZE, *padded, *also)])
 

@@ -19,19 +19,34 @@ METRIC_NAMES = {
 
 def number(value: float, sign: str = "") -> str:
     decimals = 2 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
-    return f"{value:{sign},.{decimals}f}".replace("-", "−")
+    return f"{value:{sign}z,.{decimals}f}".replace("-", "−")
 
 
 def milliseconds(value: float) -> str:
     return f"{number(value)} ms"
 
 
+def signed(value: float) -> str:
+    return number(value, "+")
+
+
 def signed_milliseconds(value: float) -> str:
-    return f"{number(value, '+')} ms"
+    return f"{signed(value)} ms"
+
+
+def percent(value: float) -> str:
+    return signed_percent(value).removeprefix("+")
+
+
+def share(value_pct: float) -> str:
+    """Of connections. Rounding never turns a few into none, or nearly all into all."""
+    if 0 < value_pct < 1:
+        return f"{value_pct:.1g}%"
+    return "over 99%" if 99 < value_pct < 100 - 1e-6 else f"{value_pct:.0f}%"
 
 
 def signed_percent(value: float) -> str:
-    return f"{value:+,.{1 if abs(value) < 100 else 0}f}%".replace("-", "−")
+    return f"{value:+z,.{1 if abs(value) < 100 else 0}f}%".replace("-", "−")
 
 
 Format = Callable[[float], str]

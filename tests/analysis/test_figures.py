@@ -84,7 +84,7 @@ def test_no_text_overlaps_or_is_cut_off(tmp_path, monkeypatch, name):
 
 def test_a_point_is_its_cells_estimate_and_a_config_keeps_its_colour(tmp_path):
     run, drawn = charts_of(tmp_path, "quick")
-    assert list(drawn) == ["increase-by-size", "ttfb-cdf", "ttlb-cdf"]
+    assert list(drawn) == ["added-by-size", "increase-by-size", "ttfb-cdf", "ttlb-cdf"]
     chart = drawn["increase-by-size"]
     (cell,) = run.results({"config": "hybrid+mldsa44", "network": "slow", "size_bytes": 51200}, {})
     (panel,) = [panel for panel in chart.panels if panel.title == "p90: slow network"]

@@ -6,27 +6,17 @@ from simulated import PAIR, row_of, run_of
 
 import lastbyte
 from lastbyte import scenario
-from lastbyte.analysis.findings import claims, details
-from lastbyte.analysis.report import lag, terminal
+from lastbyte.analysis.findings import claims
+from lastbyte.analysis.report import findings, lag, terminal
+from lastbyte.analysis.report.reading import Reading
 from lastbyte.analysis.run import Run
 
 
 def found(path):
-    run = Run(path)
     return {
         finding.heading: "\n".join(f"{subject}: {said}" for subject, said in finding.points)
-        for finding in details.find(run, simulated.labels_of(run), claims.judge(run))
+        for finding in findings.find(Reading(Run(path)))
     }
-
-
-def test_pooled_results_lead_and_follow_the_weights(tmp_path):
-    text = PAIR + "grid: {rtt: [10ms, 100ms]}\nmix: {rtt: {10ms: 70, 100ms: 30}}"
-    times = {("old", 10): 20, ("new", 10): 22, ("old", 100): 200, ("new", 100): 300}
-    path = run_of(tmp_path, text, change=lambda c, _: {"ttlb_ms": times[c["config"], c["rtt_ms"]]})
-    heading, said = next(iter(found(path).items()))
-    assert heading == "Pooled change in time to last byte"
-    assert "+2.00 ms or +10.0%" in said.split("at the median")[0]
-    assert "+100.0 ms or +50.0%" in said.split("at the median")[1]
 
 
 def test_findings_name_the_worst_case_and_where_the_cost_is_small(tmp_path):
@@ -49,7 +39,7 @@ def test_a_round_trip_is_blamed_on_the_window_only_where_it_overflows(tmp_path):
 
     text = PAIR + "grid: {rtt: 100ms, initcwnd: [10, 20, 30]}"
     explained, unexplained = found(run_of(tmp_path, text, change=stalled))[
-        "Whole round trips"
+        "Round trips"
     ].splitlines()
     assert "loses a round trip in the handshake in 1 of 3 cells: initcwnd 10." in explained
     assert "16,140 handshake bytes, and an initial window of 10 segments holds 14,480" in explained
@@ -60,7 +50,7 @@ def test_time_on_the_wire_is_not_taken_for_a_round_trip(tmp_path):
     path = run_of(tmp_path, PAIR + "grid: {rtt: 115ms, bandwidth: 1Mbit, initcwnd: 20}")
     median = row_of(lastbyte.load(path).summary, config="new", metric="ttlb", percentile=50)
     assert median.increase_ms == pytest.approx(115, abs=2)
-    assert "Whole round trips" not in found(path)
+    assert "Round trips" not in found(path)
 
 
 def test_a_clients_chain_is_on_the_wire_after_the_handshake(tmp_path):
@@ -74,22 +64,24 @@ def test_a_clients_chain_is_on_the_wire_after_the_handshake(tmp_path):
         grid: {group: x25519, chain: p256, client_chain: [p256, mldsa44],
                rtt: 25ms, uplink: 1Mbit, size: 1}
     """
-    assert "Whole round trips" not in found(run_of(tmp_path, text, change=times))
+    assert "Round trips" not in found(run_of(tmp_path, text, change=times))
 
 
 def test_two_modes_are_told(tmp_path):
     def times(cell, sample):
         return {"ttlb_ms": 200 + 50 * (cell["config"] == "new" and sample < 30)}
 
-    said = found(run_of(tmp_path, PAIR + "grid: {rtt: [20ms, 50ms]}", change=times))
-    assert said["Two modes"] == "new: 30% are slower for 50 ms RTT."
+    said = found(run_of(tmp_path, PAIR + "grid: {rtt: 50ms, loss: [0%, 1%]}", change=times))
+    assert (
+        said["Two modes"] == "new: 30% of connections took 50.0 ms more than the rest, for no loss."
+    )
 
 
 def test_noise_is_called_noise(tmp_path, capsys):
     text = PAIR.replace("mldsa65", "rsa2048") + "grid: {rtt: 100ms, jitter: 10ms}"
     run = Run(run_of(tmp_path, text))
     assert "p50: the change is not significant" in found(run.path)["What the samples cannot settle"]
-    terminal.show(run, simulated.labels_of(run), [])
+    terminal.show(Reading(run))
     assert "~ not significant" in capsys.readouterr().out
 
 

@@ -54,9 +54,9 @@ def test_one_cell(page, tmp_path):
 
 def test_2000_cells_stay_readable_and_can_be_sorted_and_filtered(page, large):
     visit(page, large)
-    assert page.locator("#findings li").count() < 30
+    assert page.locator("#findings li").count() < 20
     assert "new (stand-in)" in page.inner_text("#findings")
-    table = page.locator("#times .table").first
+    table = page.locator("#times .percentiles .table").first
 
     def column(place):
         script = f"rows => rows.map(row => row.cells[{place}].firstChild.textContent)"
@@ -92,5 +92,5 @@ def test_hostile_names_stay_text(page, tmp_path, capsys):
     assert page.inner_text("h1") == NAMES[0]
     table, terminal = page.inner_text("#handshakes"), capsys.readouterr().out
     assert all(name in table and name in terminal for name in NAMES)
-    assert len(list(tmp_path.rglob("*.png"))) == len(list((path / "figures").glob("*.png"))) == 2
+    assert len(list(tmp_path.rglob("*.png"))) == len(list((path / "figures").glob("*.png"))) == 3
     assert ",'=cmd|" in (path / "summary.csv").read_text()

@@ -22,6 +22,7 @@ import lastbyte
 from lastbyte import scenario
 from lastbyte.analysis import publish
 from lastbyte.analysis.report import terminal
+from lastbyte.analysis.report.reading import Reading
 from lastbyte.analysis.run import Run
 from lastbyte.commands.report import report
 from lastbyte.errors import UsageError
@@ -50,7 +51,9 @@ def test_the_summary_holds_what_the_samples_say(tmp_path, capsys):
     table = capsys.readouterr().out
     assert all(text in table for text in ("1,075", "+2.4%", "over the timeout", "15 failed"))
     assert {file.name for file in (path / "figures").iterdir()} == {
-        f"{name}.{kind}" for name in ("increase", "ttfb-cdf", "ttlb-cdf") for kind in ("png", "pdf")
+        f"{name}.{kind}"
+        for name in ("verdict", "increase", "ttfb-cdf", "ttlb-cdf")
+        for kind in ("png", "pdf")
     }
 
 
@@ -110,7 +113,7 @@ def test_another_scenario_gives_the_baseline_and_the_figures(tmp_path):
     with (path / "summary.csv").open() as file:
         old = next(csv.DictReader(file))
     assert (old["config"], round(float(old["increase_pct"]))) == ("old", -33)
-    assert sorted(file.name for file in (path / "figures").iterdir()) == ["mine.pdf", "mine.png"]
+    assert {file.stem for file in (path / "figures").iterdir()} == {"mine", "verdict"}
 
 
 def test_load_gives_frames_and_costs_nothing_until_it_is_called(tmp_path):
@@ -127,10 +130,11 @@ def test_no_number_is_cut_off_in_80_columns(tmp_path, capsys, monkeypatch, timeo
     monkeypatch.setattr(terminal, "plain_console", lambda: Console(width=80))
     quick = scenario.load("quick", samples=8, overrides=[f"timeout={timeout}"])
     run = Run(simulated.simulate(tmp_path, quick))
-    terminal.show(run, simulated.labels_of(run), [])
+    terminal.show(Reading(run))
     table = capsys.readouterr().out
     assert "…" not in table
-    assert table.count("hybrid+mldsa44") == (1 if timeout == "25s" else 12)
+    assert max(map(len, table.splitlines())) <= 80
+    assert "hybrid+mldsa44" in table.split("Time to last byte in ms")[1]
 
 
 KEYS = {

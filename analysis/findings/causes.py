@@ -1,0 +1,174 @@
+"""Why each sample is slower or faster than the baseline's sample of the same number.
+
+A pair's difference, in the handshake and after it, is first set against the extra bytes' time on
+the link and the extra CPU time. What remains is waiting. It gets a cause only where the keys and
+the measured bytes or retransmissions account for it.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+
+from lastbyte.analysis.findings.tcp import Connections
+from lastbyte.analysis.run import Run
+from lastbyte.analysis.statistics.changes import MOST_OF_A_ROUND_TRIP
+from lastbyte.analysis.statistics.pools import Indices
+from lastbyte.paired import Flags, Values
+
+_LIKE_FOR_LIKE = (
+    *("rtt_ms", "bandwidth_mbit", "uplink_mbit"),
+    *("size_bytes", "requests", "page", "protocol"),
+)
+_SMALLEST_WAIT = 0.2
+"""In round trips."""
+_LARGEST_HELLO = 2000
+_NEARLY_FULL = 0.75
+
+
+class Cause(Enum):
+    WINDOW = auto()
+    CLIENT_WINDOW = auto()
+    SHORT_SEGMENTS = auto()
+    RETRY = auto()
+    EARLY_DATA = auto()
+    LARGER_WINDOW = auto()
+    OPENED_WINDOW = auto()
+    LOSS = auto()
+    QUEUE = auto()
+    TIMER = auto()
+    UNKNOWN = auto()
+    BYTES = auto()
+    COMPUTATION = auto()
+
+
+class Pairs:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.own = Connections(run.columns, np.arange(len(run.samples)))
+        self.other = Connections(run.columns, _baseline_rows(run))
+        self.rtt_ms = self.own.rtt_ms
+        client, server = (self.added(f"{end}_handshake_cpu_ms") for end in ("client", "server"))
+        client, server = np.nan_to_num(client), np.nan_to_num(server)
+        self.cpu_ms = client + server
+        # The ends compute partly while they would wait anyway, so any of it may be hidden.
+        self._least_cpu_ms = np.minimum(client, 0) + np.minimum(server, 0)
+        self._most_cpu_ms = self.cpu_ms - self._least_cpu_ms
+        self._noise_ms = self.own["lag_ms"] + self.other["lag_ms"]
+        self._noise_ms += 3 * (self.own["jitter_ms"] + self.other["jitter_ms"])
+
+    def added(self, column: str) -> Values:
+        return self.own[column] - self.other[column]
+
+    def more(self, of: Callable[[Connections], Values]) -> Values:
+        return of(self.own) - of(self.other)
+
+    def having(
+        self, test: Callable[[Mapping[str, Any]], object]
+    ) -> Callable[[Connections], Values]:
+        """1 for the connections of the cells that pass the test, and else 0."""
+        flags = self._run.columns.of_cells([bool(test(cell.columns)) for cell in self._run.cells])
+        return lambda side: flags[side.rows]
+
+    def effects_ms(self) -> Iterator[tuple[tuple[Cause, bool], Values]]:
+        own, other = self.own, self.other
+        down, up = (self.added(f"handshake_bytes_{direction}") for direction in ("down", "up"))
+        # A client's chain is counted with its hello, but is sent after its handshake has ended.
+        sends_chain = self.having(lambda cell: cell["client_chain"])
+        is_mutual = sends_chain(own) + sends_chain(other) > 0
+        same_hello = self._same_hello()
+        hello = np.where(is_mutual, ~same_hello * np.clip(up, -_LARGEST_HELLO, _LARGEST_HELLO), up)
+        early_ms = own.sending_ms(down, "down") + own.sending_ms(hello, "up")
+        late_ms = own.sending_ms(up - hello, "up")
+        yield (Cause.BYTES, True), early_ms + late_ms
+        yield (Cause.COMPUTATION, True), self.cpu_ms
+
+        client_wait = self.more(lambda side: side.handshake_waiting_ms("up"))
+        groups = [cell["group"]["base"] for cell in self._run.scenario["cells"]]
+        retries = self.having(lambda cell: cell["first_share"] != groups[cell["cell"]])
+        predicted = {
+            Cause.WINDOW: self.more(lambda side: side.handshake_waiting_ms("down")),
+            Cause.RETRY: self.more(retries) * self.rtt_ms,
+            Cause.CLIENT_WINDOW: client_wait * ~is_mutual,
+        }
+        handshake = self.added("handshake_ms")
+        yield from self._phase(True, handshake - early_ms, predicted, self._handshake_signs())
+        later = self.added("ttlb_ms") - handshake - late_ms
+        predicted = {Cause.CLIENT_WINDOW: client_wait * is_mutual}
+        yield from self._phase(False, later, predicted, self._later_signs())
+
+    def _same_hello(self) -> Flags:
+        names = ("group", "first_share", "resumption")
+        cells = self._run.cells
+        same = [cell.values_of(names) == (cell.baseline or cell).values_of(names) for cell in cells]
+        return self._run.columns.of_cells(same)[:-1] > 0
+
+    def _handshake_signs(self) -> dict[Cause, Values]:
+        users_server = self.having(lambda cell: cell["server"])
+
+        def nearly_fills_window(side: Connections) -> Values:
+            filled = side.handshake_bytes("down") / side.window("down") / side.segment
+            return users_server(side) * ((filled > _NEARLY_FULL) & (filled <= 1))
+
+        return self._resending_signs() | {Cause.SHORT_SEGMENTS: self.more(nearly_fills_window)}
+
+    def _later_signs(self) -> dict[Cause, Values]:
+        sends_early = self.having(lambda cell: cell["resumption"] == "0rtt")
+
+        def is_answered_early(side: Connections) -> Values:
+            return sends_early(side) * (side["ttfb_ms"] - side["handshake_ms"] < side.rtt_ms / 2)
+
+        def segments(side: Connections) -> Values:
+            return np.ceil(side.handshake_bytes("down") / side.segment)
+
+        smaller_window = np.minimum(self.own.window("down"), self.other.window("down"))
+        fills_window = self.own["size_bytes"] > _NEARLY_FULL * smaller_window * self.own.segment
+        return self._resending_signs() | {
+            Cause.EARLY_DATA: -self.more(is_answered_early),
+            Cause.LARGER_WINDOW: -self.added("initcwnd") * fills_window,
+            Cause.OPENED_WINDOW: -self.more(segments) * fills_window,
+        }
+
+    def _resending_signs(self) -> dict[Cause, Values]:
+        more = self.more(lambda side: side.retransmissions)
+        lossy = self.own["loss_pct"] + self.other["loss_pct"] > 0
+        queued = np.where(more > 0, self.own.can_fill_queue, self.other.can_fill_queue)
+        return {Cause.LOSS: more * lossy, Cause.QUEUE: more * queued, Cause.TIMER: more}
+
+    def _phase(
+        self,
+        in_handshake: bool,
+        waited_ms: Values,
+        predicted: Mapping[Cause, Values],
+        signs: Mapping[Cause, Values],
+    ) -> Iterator[tuple[tuple[Cause, bool], Values]]:
+        """`predicted` causes say how long they wait. `signs` say only which side would wait."""
+        total = np.sum(list(predicted.values()), axis=0)
+        error = abs(self._beyond_computation(waited_ms - total))
+        overshoots = (waited_ms - total) * total > 0
+        seen = overshoots | (error <= abs(total) / 2)
+        for cause, ms in predicted.items():
+            is_long = abs(ms) >= _SMALLEST_WAIT * self.rtt_ms
+            yield (cause, in_handshake), np.where(seen & is_long & ~np.isnan(waited_ms), ms, 0)
+        rest = self._beyond_computation(waited_ms - np.where(seen, total, 0))
+        rest = np.where(abs(rest) > _SMALLEST_WAIT * self.rtt_ms + self._noise_ms, rest, 0)
+        for cause, sign in signs.items():
+            yield (cause, in_handshake), np.where(sign * rest > 0, rest, 0)
+            rest = np.where(sign * rest > 0, 0, rest)
+        is_long = abs(rest) >= MOST_OF_A_ROUND_TRIP * self.rtt_ms + self._noise_ms
+        yield (Cause.UNKNOWN, in_handshake), np.where(is_long, rest, 0)
+
+    def _beyond_computation(self, ms: Values) -> Values:
+        return ms - np.clip(ms, self._least_cpu_ms, self._most_cpu_ms)
+
+
+def _baseline_rows(run: Run) -> Indices:
+    """For each sample, the row of its pair; -1 where there is none, or it is not like for like."""
+    rows = np.full(len(run.samples), -1)
+    for cell in run.cells:
+        baseline = cell.baseline or cell
+        if cell.compared and cell.values_of(_LIKE_FOR_LIKE) == baseline.values_of(_LIKE_FOR_LIKE):
+            count = min(len(cell.rows), len(baseline.rows))
+            rows[cell.rows[:count]] = baseline.rows[:count]
+    return rows

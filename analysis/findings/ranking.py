@@ -1,0 +1,120 @@
+"""The configs in order of what they cost, and which of their changes are sure enough to state."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lastbyte.analysis.findings.causes import Cause
+from lastbyte.analysis.findings.round_trips import Effect, Explanations
+from lastbyte.analysis.results import Change, Result, grouped
+from lastbyte.analysis.run import Run
+from lastbyte.analysis.statistics.estimates import Estimate
+
+SMALL_COST_PCT = 5
+_SMALL_COST_MS = 1
+_MOST_PCT = 50
+_NOTABLE_SHARE = 0.05
+
+
+def mostly_fails(change: Change) -> bool:
+    """Its mean then says more of the timeout than of the config."""
+    return max(change.failed_pct, change.baseline_failed_pct) >= _MOST_PCT
+
+
+def is_certain(change: Change) -> bool:
+    return change.ms.certain and change.pct.significant and not mostly_fails(change)
+
+
+def is_small(change: Change) -> bool:
+    """On a link of a few milliseconds, the lag alone can be more than 5%."""
+    is_within = reach(change.pct) < SMALL_COST_PCT or reach(change.ms) < _SMALL_COST_MS
+    return is_within and not mostly_fails(change)
+
+
+def reach(change: Estimate) -> float:
+    """The farthest that its interval gets from 0."""
+    return max(-change.low, change.high)
+
+
+def is_settled(change: Change) -> bool:
+    return is_certain(change) or is_small(change)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One config on one TLS library, with a result for each set of conditions."""
+
+    results: list[Result]
+
+    @property
+    def compared(self) -> list[Result]:
+        return [result for result in self.results if result.compared and result.change().pairs]
+
+    def settled(self, metric: str = "ttlb") -> list[Result]:
+        """In order of their change in percent."""
+        found = [result for result in self.compared if is_settled(result.change(metric))]
+        return sorted(found, key=lambda result: result.change(metric).pct.value)
+
+    @property
+    def certain(self) -> list[Result]:
+        return [result for result in self.settled() if is_certain(result.change())]
+
+    @property
+    def is_level(self) -> bool:
+        """Whether every change is small, and none is certain."""
+        return len(self.settled()) == len(self.compared) and not self.certain
+
+    @property
+    def cost(self) -> tuple[bool, float]:
+        """Its worst settled change. Where none is settled, the worst that was measured."""
+        changes = [result.change() for result in self.settled() or self.compared]
+        fails = any(result.change().failed_pct >= _MOST_PCT for result in self.compared)
+        return fails, max((change.pct.value for change in changes), default=0)
+
+
+class Ranking(NamedTuple):
+    standings: list[Standing]
+    """The cheapest first."""
+
+    @property
+    def contenders(self) -> list[Standing]:
+        return [standing for standing in self.standings if standing.compared]
+
+
+def rank(run: Run, identity: Sequence[str]) -> Ranking:
+    """`identity` holds the columns that name a config."""
+    pools = run.results({}, run.view["mix"]) if run.view["mix"] else []
+    names = [*identity, "stack", "server"]
+    alike = grouped(pools or run.results({}, {}), lambda result: result.values_of(names))
+    standings = [Standing(results) for results in alike.values()]
+    if any(standing.compared for standing in standings):
+        standings.sort(key=lambda standing: standing.cost)
+    else:
+        standings.sort(key=lambda one: max(r.estimate("ttlb", 50).value for r in one.results))
+    return Ranking(standings)
+
+
+def lost_round_trip(
+    result: Result, explanations: Explanations, least_share: float = _NOTABLE_SHARE
+) -> Effect | None:
+    """The wait that costs connections a round trip, where more lose one than chance explains."""
+    changes = [result.change(metric) for metric in ("ttfb", "ttlb")]
+    if not any(
+        change.lost_round_trip_pct.value >= 100 * least_share
+        and change.lost_round_trip_pct.low > change.saved_round_trip_pct.high
+        for change in changes
+    ):
+        return None
+    waits = [wait for wait in explanations.waits(result, least_share) if wait.trips > 0]
+    return max(waits, key=lambda wait: (wait.cause != Cause.UNKNOWN, wait.share), default=None)
+
+
+def losing(standing: Standing, explanations: Explanations) -> dict[Result, Effect]:
+    """The results in which most connections lose a round trip, each with its wait."""
+    waits = {result: lost_round_trip(result, explanations, 0.5) for result in standing.compared}
+    return {result: wait for result, wait in waits.items() if wait}
+
+
+def makes_up(result: Result) -> bool:
+    """Whether most connections are less than a round trip behind by the last byte."""
+    return result.change().lost_round_trip_pct.value < _MOST_PCT

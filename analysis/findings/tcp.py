@@ -1,0 +1,65 @@
+"""What TCP's slow start does with the bytes of many samples, each on its own link."""
+
+import numpy as np
+
+from lastbyte.analysis.columns import Columns
+from lastbyte.analysis.statistics.pools import Indices
+from lastbyte.paired import Flags, Values
+
+IP_AND_TCP_HEADERS = 52
+FIRST_RECEIVE_WINDOW = 65_535
+"""The most that a SYN can offer."""
+_ETHERNET_HEADER = 14
+_MOST_DOUBLINGS = 14
+
+
+class Connections:
+    """Some rows of a run's samples. A direction is `down` or `up`."""
+
+    def __init__(self, samples: Columns, rows: Indices) -> None:
+        self._samples, self.rows = samples, rows
+        self.rtt_ms = self["rtt_ms"]
+        self.segment = self["mtu"] - IP_AND_TCP_HEADERS
+
+    def __getitem__(self, column: str) -> Values:
+        return self._samples.column(column)[self.rows]
+
+    def handshake_bytes(self, direction: str) -> Values:
+        return self[f"handshake_bytes_{direction}"]
+
+    def window(self, direction: str) -> Values:
+        return self["initcwnd" if direction == "down" else "client_initcwnd"]
+
+    def sending_ms(self, size: Values, direction: str) -> Values:
+        """The time that bytes take at the link's rate."""
+        rate = self["bandwidth_mbit" if direction == "down" else "uplink_mbit"]
+        return np.asarray(size / self.segment * (self["mtu"] + _ETHERNET_HEADER) * 8 / rate / 1000)
+
+    def waiting_ms(self, size: Values, window: Values, direction: str) -> Values:
+        """How long the link is idle while a sender waits for ACKs, doubling its window each time.
+
+        On a slow link the first ACK is back before the window is sent, and the wait is shorter.
+        """
+        packet_ms = self.sending_ms(self.segment, direction)
+        waiting, left = np.zeros(len(size)), size / self.segment
+        for doublings in range(_MOST_DOUBLINGS):
+            flight = window * 2**doublings
+            left = left - flight
+            waiting += np.where(left > 0, np.maximum(self.rtt_ms - (flight - 1) * packet_ms, 0), 0)
+        return waiting
+
+    def handshake_waiting_ms(self, direction: str) -> Values:
+        return self.waiting_ms(self.handshake_bytes(direction), self.window(direction), direction)
+
+    @property
+    def retransmissions(self) -> Values:
+        return np.nan_to_num(self["retransmissions_up"]) + np.nan_to_num(
+            self["retransmissions_down"]
+        )
+
+    @property
+    def can_fill_queue(self) -> Flags:
+        sent = np.fmax(
+            self["size_bytes"] + self.handshake_bytes("down"), self.handshake_bytes("up")
+        )
+        return np.asarray(sent / self.segment > self["queue"])

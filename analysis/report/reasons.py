@@ -1,0 +1,101 @@
+"""The causes of a change, and the limits of a cell, in words."""
+
+from lastbyte.analysis.findings.causes import Cause
+from lastbyte.analysis.findings.limits import Limit
+from lastbyte.analysis.findings.round_trips import Effect, Explanations
+from lastbyte.analysis.findings.tcp import IP_AND_TCP_HEADERS
+from lastbyte.analysis.results import Result
+from lastbyte.analysis.statistics.estimates import Estimate
+from lastbyte.analysis.text import wording
+
+UNKNOWN = "the samples do not show why"
+
+# {slower} and {faster} are "its" and "the baseline's", in the order that the change has.
+_SENTENCES = {
+    Cause.SHORT_SEGMENTS: "{slower} server's handshake nearly fills the initial window, and"
+    " probably overflows it because the server does not fill its segments",
+    Cause.RETRY: "{slower} first key share is refused with a HelloRetryRequest",
+    Cause.EARLY_DATA: "{faster} request travels with the ClientHello, as early data",
+    Cause.LARGER_WINDOW: "{faster} initial window is larger",
+    Cause.OPENED_WINDOW: "{faster} larger handshake has opened TCP's window further when the"
+    " response starts, which helps only at some response sizes",
+    Cause.LOSS: "{slower} connections lose more packets",
+    Cause.QUEUE: "{slower} connections overflow the link's queue, which drops packets",
+    Cause.TIMER: "{slower} connections send packets again although the link lost none",
+    Cause.UNKNOWN: UNKNOWN,
+}
+_WHY_FASTER = {
+    Cause.WINDOW: "the handshake fits the initial window",
+    Cause.CLIENT_WINDOW: "the client's flight fits its window",
+    Cause.SHORT_SEGMENTS: "the handshake fits the initial window",
+    Cause.RETRY: "no HelloRetryRequest",
+    Cause.EARLY_DATA: "the request is early data",
+    Cause.LARGER_WINDOW: "a larger initial window",
+    Cause.OPENED_WINDOW: "the larger handshake opens TCP's window",
+    Cause.LOSS: "fewer lost packets",
+    Cause.QUEUE: "fewer queue drops",
+    Cause.TIMER: "fewer retransmissions",
+    Cause.UNKNOWN: UNKNOWN,
+    Cause.BYTES: "fewer handshake bytes",
+    Cause.COMPUTATION: "less CPU time",
+}
+LIMITS = {
+    Limit.QUEUE: "The link's queue overflowed and dropped packets, although no loss is set,",
+    Limit.TIMER: "TCP sent packets again although the link lost none, as when its timer runs out"
+    " before a slow ACK,",
+    Limit.FIRST_RECEIVE_WINDOW: "The client's receive window, which starts near 64 KB, limits the"
+    " first flight and initcwnd does not,",
+    Limit.RECEIVE_BUFFER: "The client's receive window limits the transfer, because receive_buffer"
+    " holds less than a round trip of data,",
+    Limit.LATE_ANSWER: "0-RTT saves no round trip, because s2n-tls answers only after the client's"
+    " Finished (OpenSSL answers at once),",
+}
+
+
+def sentence(result: Result, effect: Effect | None) -> str:
+    """A clause about the result, such as "its first key share is refused"."""
+    if effect is None or result.baseline is None:
+        return UNKNOWN
+    is_slower = effect.mean_ms > 0
+    slower, faster = ("its", "the baseline's") if is_slower else ("the baseline's", "its")
+    if effect.cause in (Cause.WINDOW, Cause.CLIENT_WINDOW):
+        return _overflow(result if is_slower else result.baseline, effect.cause, slower)
+    if effect.cause == Cause.BYTES:
+        more = abs(handshake_bytes(result) - handshake_bytes(result.baseline))
+        return f"its handshake has {_about(more)} {'more' if is_slower else 'fewer'} bytes to send"
+    if effect.cause == Cause.COMPUTATION:
+        time = wording.milliseconds(abs(effect.mean_ms))
+        return f"its handshake takes {time} {'more' if is_slower else 'less'} CPU time"
+    return _SENTENCES[effect.cause].format(slower=slower, faster=faster)
+
+
+def why_faster(explanations: Explanations, result: Result, change_ms: Estimate, metric: str) -> str:
+    """A few words to put beside a number. Blank unless the result is surely faster."""
+    if not change_ms.high < 0:
+        return ""
+    effect = explanations.reason(result, change_ms.value, metric)
+    return _WHY_FASTER[effect.cause] if effect else UNKNOWN
+
+
+def handshake_bytes(result: Result) -> float:
+    return result.mean("handshake_bytes_up") + result.mean("handshake_bytes_down")
+
+
+def _overflow(result: Result, cause: Cause, whose: str) -> str:
+    end, direction, key = (
+        ("server", "down", "initcwnd")
+        if cause == Cause.WINDOW
+        else ("client", "up", "client_initcwnd")
+    )
+    sent = (
+        f"{whose} {end} sends {_about(result.mean(f'handshake_bytes_{direction}'))} handshake bytes"
+    )
+    window, mtu = result.values_of((key, "mtu"))
+    if window is None or mtu is None:
+        return f"{sent}, which overflow the initial window"
+    holds = window * (mtu - IP_AND_TCP_HEADERS)
+    return f"{sent}, and an initial window of {wording.counted(window, 'segment')} holds {holds:,}"
+
+
+def _about(count: float) -> str:
+    return f"about {round(count, -1):,.0f}"

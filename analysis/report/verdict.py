@@ -1,0 +1,211 @@
+"""The paragraph that opens a report. It states only changes that are certain."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from lastbyte.analysis.findings import ranking
+from lastbyte.analysis.findings.causes import Cause
+from lastbyte.analysis.findings.ranking import Standing
+from lastbyte.analysis.findings.round_trips import Effect
+from lastbyte.analysis.report import reasons
+from lastbyte.analysis.report.reading import Reading
+from lastbyte.analysis.results import Change, Result, grouped
+from lastbyte.analysis.statistics.estimates import Estimate
+from lastbyte.analysis.text import wording
+from lastbyte.analysis.text.labels import MARK
+from lastbyte.analysis.text.wording import counted, listed
+
+_MOST_CONFIGS = 5
+_NOTABLE_POINTS = 10
+
+
+def paragraph(reading: Reading) -> str:
+    if not reading.ranking.standings:
+        return "There are no samples yet."
+    sentences = _Comparison(reading).sentences() if reading.ranking.contenders else _times(reading)
+    return " ".join([*sentences, *_failures(reading)])
+
+
+class _Comparison:
+    def __init__(self, reading: Reading) -> None:
+        self.reading, self.configs = reading, reading.configs
+        self._explained: set[Cause] = set()
+        self._gain = ""
+
+    def sentences(self) -> Iterator[str]:
+        """The costliest config comes first, and in the most detail."""
+        contenders = self.reading.ranking.contenders[::-1]
+        level = [standing for standing in contenders if standing.is_level]
+        others = [standing for standing in contenders if not standing.is_level]
+        told = others[: _MOST_CONFIGS - 1] + others[_MOST_CONFIGS - 1 :][-1:]
+        yield self._opening()
+        for standing in told:
+            tell = self._one_result if len(standing.compared) == 1 else self._many_results
+            yield from tell(standing, standing is told[0])
+        if level:
+            names = listed([self.configs.name(standing.results[0]) for standing in level], 4)
+            bound = _bound([result.change() for one in level for result in one.compared])
+            yield f"{names} {'stay' if level[1:] else 'stays'} within {bound} of the baseline."
+        if untold := len(others) - len(told):
+            yield f"The table ranks {untold:,} more."
+        run = self.reading.run
+        if not (run.drawn or run.view["mix"]) and any(one.compared[1:] for one in contenders):
+            yield "No average is given, because a grid does not say how common each cell is."
+
+    def _opening(self) -> str:
+        bases = [result for result in self.reading.results if result.baseline is result]
+        names = list(grouped(bases, self.reading.labels.contender))
+        name = self._introduced(names[0], bases) if len(names) == 1 else listed(names, 3)
+        if len(bases) == 1:
+            time = wording.milliseconds(bases[0].change().baseline_ms)
+            takes = f"takes {time} on average to the last byte"
+            return f"{self.reading.scope}, the baseline {name} {takes}."
+        against = f"the baseline {name}".strip()
+        return f"{self.reading.scope}, the mean time to last byte is compared with {against}."
+
+    def _introduced(self, name: str, results: Sequence[Result]) -> str:
+        """The name, and what it stands for."""
+        meaning = self.configs.meaning(results).replace(MARK, "")
+        if not meaning or "config" not in self.reading.labels.identity:
+            return name
+        return f"{name} ({meaning})".replace(f"{MARK} (", " (a stand-in: ")
+
+    def _name(self, standing: Standing, is_first: bool) -> str:
+        name = self.configs.name(standing.results[0])
+        return self._introduced(name, standing.results) if is_first else name
+
+    def _because(self, result: Result, effect: Effect | None) -> str:
+        """The cause of a wait is given once."""
+        if effect and effect.mean_ms > 0 and effect.cause in self._explained:
+            return ""
+        if effect and effect.mean_ms > 0:
+            self._explained.add(effect.cause)
+        return f": {reasons.sentence(result, effect)}"
+
+    def _main_reason(self, result: Result) -> Effect | None:
+        return self.reading.explanations.reason(result, result.change().ms.value)
+
+    def _one_result(self, standing: Standing, is_first: bool) -> Iterator[str]:
+        (result,) = standing.compared
+        change, first_byte = result.change(), result.change("ttfb")
+        said = f"{self._name(standing, is_first)} {_amount(change)}"
+        if wait := ranking.lost_round_trip(result, self.reading.explanations):
+            said += f", and {_losing(result)}{self._because(result, wait)}"
+        elif ranking.is_certain(change) and change.ms.value < 0 < first_byte.ms.low:
+            said += f", though its first byte is {wording.milliseconds(first_byte.ms.value)} later"
+        if ranking.is_certain(change) and change.ms.value < 0:
+            gain = reasons.sentence(result, self._main_reason(result))
+            said += ", for the same reason" if gain == self._gain else f". It gains because {gain}"
+            self._gain = gain
+        elif ranking.is_certain(change) and is_first and not wait:
+            said += self._because(result, self._main_reason(result))
+        yield f"{said}."
+
+    def _many_results(self, standing: Standing, is_first: bool) -> Iterator[str]:
+        name, settled = self._name(standing, is_first), standing.settled()
+        total = counted(
+            len(standing.compared), "cell" if "cell" in standing.results[0].columns else "pool"
+        )
+        if not settled:
+            yield f"{name} is unsettled in all {total}."
+            return
+        said = f"{name} {self._worst(standing, is_first)}"
+        if losing := ranking.losing(standing, self.reading.explanations):
+            example = max(losing, key=lambda result: result.change().pct.low)
+            said += ". It" if is_first else ", and"
+            said += f" loses a round trip in {len(losing):,} of {total}"
+            if regained := sum(ranking.makes_up(result) for result in losing):
+                said += f" (and makes it up by the last byte in {regained:,})"
+            said += self._because(example, losing[example])
+        if unsettled := len(standing.compared) - len(settled):
+            said += f"; it is unsettled in {unsettled:,} of {total}"
+        yield f"{said}."
+        yield from self._best(standing)
+
+    def _worst(self, standing: Standing, is_first: bool) -> str:
+        worst = standing.settled()[-1]
+        change = worst.change()
+        if not ranking.is_certain(change):
+            doubtful = [r.change() for r in standing.settled() if r not in standing.certain]
+            return f"adds under {_bound(doubtful)}"
+        if change.ms.value < 0:
+            return f"saves {wording.percent(-change.pct.value)} or more"
+        time = wording.milliseconds(change.ms.value)
+        if not is_first:
+            return f"adds up to {wording.percent(change.pct.value)} ({time})"
+        reason = self._main_reason(worst)
+        because = self._because(worst, reason) if reason and not reason.is_wait else ""
+        share = wording.with_interval(change.pct, wording.percent)
+        return f"adds up to {share}, which is {time} for {self.configs.setting(worst)}{because}"
+
+    def _best(self, standing: Standing) -> Iterator[str]:
+        for best in standing.certain[:1]:
+            change = best.change()
+            is_always = standing.cost[1] < 0
+            if change.pct.value < (0 if is_always else -ranking.SMALL_COST_PCT):
+                yield (
+                    f"For {self.configs.setting(best)} it is {wording.percent(-change.pct.value)}"
+                    f" faster ({self.reading.why_faster(best, change.ms)})."
+                )
+
+
+def _amount(change: Change) -> str:
+    """Such as "adds 96.1 ms, or 23.4% (22.0% to 24.9%)"."""
+    if ranking.mostly_fails(change):
+        return "cannot be compared, because most connections fail"
+    if ranking.is_certain(change):
+        verb, sign = ("adds", 1) if change.ms.value > 0 else ("saves", -1)
+        pct = Estimate(abs(change.pct.value), *sorted(sign * end for end in change.pct[1:]))
+        share = wording.with_interval(pct, wording.percent)
+        return f"{verb} {wording.milliseconds(abs(change.ms.value))}, or {share}"
+    if ranking.is_small(change):
+        return f"stays within {_bound([change])} of the baseline"
+    if not change.pct.supported:
+        return "has too few samples to judge"
+    return f"is unsettled, at anywhere from {wording.interval(change.pct, wording.signed_percent)}"
+
+
+def _bound(changes: Sequence[Change]) -> str:
+    """Rounded up. It is in milliseconds where the times are so short that it is a large share."""
+    percent = max(ranking.reach(change.pct) for change in changes)
+    ms = max(ranking.reach(change.ms) for change in changes)
+    if percent >= ranking.SMALL_COST_PCT:
+        return wording.milliseconds(math.ceil(100 * ms) / 100)
+    return wording.percent(max(math.ceil(10 * percent), 1) / 10)
+
+
+def _losing(result: Result) -> str:
+    first, last = (result.change(metric).lost_round_trip_pct.value for metric in ("ttfb", "ttlb"))
+    said = f"{wording.share(last)} of connections lose a round trip"
+    if first - last < _NOTABLE_POINTS:
+        return said
+    return f"{said} ({wording.share(first)} at the first byte)"
+
+
+def _times(reading: Reading) -> Iterator[str]:
+    """Without a baseline there is no change to state."""
+    ordered = sorted(reading.results, key=lambda result: result.estimate("ttlb", 50).value)
+    yield f"{reading.scope}, nothing is compared with a baseline."
+    openings = ["The fastest, {},", "The slowest, {},"] if len(ordered) > 1 else ["{}"]
+    for opening, result in zip(openings, [ordered[0], ordered[-1]], strict=False):
+        name = " for ".join(
+            filter(None, [reading.configs.name(result), reading.configs.setting(result)])
+        )
+        median = wording.with_interval(result.estimate("ttlb", 50), wording.milliseconds)
+        yield f"{opening.format(name)} has a median time to last byte of {median}."
+
+
+def _failures(reading: Reading) -> Iterator[str]:
+    failing = [result for result in reading.results if result.counts().failed]
+    if not failing:
+        return
+    shares = {result: result.failed_pct for result in failing}
+    worst = max(failing, key=shares.__getitem__)
+    where = " for ".join(
+        filter(None, [reading.configs.name(worst), reading.configs.setting(worst)])
+    )
+    timeout = f"{reading.run.scenario['timeout_ms'] / 1000:g} s"
+    yield (
+        f"Connections failed, most often with {where} ({wording.share(shares[worst])})."
+        f" A mean counts each failure as the {timeout} timeout."
+    )
