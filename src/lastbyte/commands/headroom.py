@@ -24,6 +24,8 @@ def headroom(
     allow_exec: AllowExec = False,
 ) -> None:
     """Measure how large the chain may get before it costs a round trip."""
+    from rich.console import Console
+
     from lastbyte import runfolder
     from lastbyte.commands import headroom_text
     from lastbyte.commands.folders import fresh_folder
@@ -38,7 +40,8 @@ def headroom(
     runfolder.refuse_used(out)
     for line in template_summaries(loaded.cells):
         typer.echo(line, err=True)
-    found = answers.measure(loaded, link.value)
+    with Console(stderr=True).status("Trying chains of many sizes", refresh_per_second=2):
+        found = answers.measure(loaded, link.value)
     headroom_text.show(found)
     rows = [answer.columns() for answer in found]
     file = (out or fresh_folder(f"{loaded.name}-headroom")) / "headroom.csv"

@@ -35,7 +35,8 @@ def _verdict(answers: Sequence[Answer]) -> str:
     over = [each for each in answers if each.outcome in (Outcome.OVER, Outcome.NEVER_FITS)]
     if over:
         configs = ", ".join(dict.fromkeys(answer.cell.config for answer in over))
-        return f"The chain is over the limit in {len(over)} of {len(answers)} cases: {configs}."
+        which = f": {configs}" if len({answer.cell.config for answer in answers}) > 1 else ""
+        return f"The chain is over the limit in {len(over)} of {len(answers)} cases{which}."
     if spare := [each.spare_bytes for each in answers if each.spare_bytes is not None]:
         return f"Every chain fits, with at least {min(spare):,} bytes to spare."
     return "No size of chain costs a round trip here."
