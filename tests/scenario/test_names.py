@@ -34,8 +34,8 @@ def test_another_name_for_the_same_thing_is_accepted(tmp_path, key, theirs, ours
 
 def test_a_selector_takes_the_same_names(tmp_path):
     grid = "grid: {rtt: 1ms, chain: p256, group: [0x11ec, prime256v1]}"
-    (group,) = load_text(tmp_path, f"baseline: {{group: prime256v1}}\n{grid}").comparison_groups()
-    assert len(group) == 2
+    scenario = load_text(tmp_path, f"baseline: {{group: prime256v1}}\n{grid}")
+    assert scenario.view["baseline"] == {"group": "secp256r1"}
 
 
 def test_a_scenario_may_still_define_such_a_name(tmp_path):
@@ -50,6 +50,7 @@ def test_a_scenario_may_still_define_such_a_name(tmp_path):
         ({"chain": "dilithium2"}, "mldsa44"),
         ({"chain.key": "Dilithium3"}, "mldsa65"),
         ({"chain": "falcon512"}, "fndsa512"),
+        ({"chain.key": "falcon512"}, "fndsa512"),
         ({"chain": "sphincssha2128ssimple"}, "slhdsa128s"),
         ({"group": "kyber768"}, "MLKEM768"),
         ({"group": "X25519Kyber768Draft00"}, "X25519MLKEM768"),

@@ -37,11 +37,13 @@ _HINTS = {
     **{f"(crystals)?kyber{size}": f"MLKEM{size}" for size in (512, 768, 1024)},
     r"(x25519)?hqc128": "hqc-1",
     r"(x25519)?hqc192": "hqc-3",
-    r"(crystals)?dilithium2?": "mldsa44",
+    r"(crystals)?dilithium2?|mldsa": "mldsa44",
     r"(crystals)?dilithium3": "mldsa65",
     r"(crystals)?dilithium5": "mldsa87",
     r"falcon(padded)?(512)?": "fndsa512",
     r"sphincs(\+|plus)?((sha2|sha256|shake)?128s.*)?": "slhdsa128s",
+    r"rsa": "rsa2048",
+    r"ec|ecdsa": "p256",
     r"delay|latency|ping": "rtt",
     r"rate|bw|downlink|throughput": "bandwidth",
     r"limit|buffer|qlen": "queue",
@@ -54,6 +56,7 @@ _HINTS = {
     r"gzip|deflate": "zlib",
 }
 _DIFFERENCES = {
+    **dict.fromkeys(("fndsa512", "slhdsa128s"), " It is a whole stand-in chain, not a key type."),
     "rtt": " It is the round trip: twice the delay of each direction.",
     "queue": " Unlike netem's limit, it does not count packets that only wait out the delay.",
 }
@@ -85,8 +88,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     folded = fold(synonyms(word)[0])
     hinted = [ours for theirs, ours in _HINTS.items() if re.fullmatch(theirs, folded)]
     alike = [choice for choice in by_fold if _may_mean(folded, choice)]
-    # A post-quantum group is worth naming even if only the other stack has it.
-    found = [ours for ours in hinted if fold(ours) in by_fold or "KEM" in ours]
+    # A post-quantum name is worth giving even if another stack or key must be used for it.
+    found = [ours for ours in hinted if fold(ours) in by_fold or _POST_QUANTUM.search(fold(ours))]
     found += [by_fold[each] for each in get_close_matches(folded, alike, n=1)]
     guess = f"; did you mean {found[0]}?{_DIFFERENCES.get(found[0], '')}" if found else "."
     return f"{guess} Accepted: {', '.join(by_fold.values()) or 'none'}"

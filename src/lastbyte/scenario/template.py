@@ -11,6 +11,7 @@ from lastbyte.scenario.chains import Template
 from lastbyte.scenario.document import Node
 
 MAX_CERTIFICATES = 33
+_MOST_SCTS = 16
 _TRUE = b"\x01\x01\xff"
 
 
@@ -39,7 +40,7 @@ def _template(path: str, chain: list[der.Fields], extras: list[der.Fields]) -> T
         certificates=_as_pem(chain),
         extras=_as_pem(extras),
         key_types=tuple(each.key_type for each in (*keys, signatures[-1])),
-        scts=_count_scts(chain[0]),
+        scts=min(_count_scts(chain[0]), _MOST_SCTS),
         der_bytes=sum(len(each.encode()) for each in chain + extras),
         leaf_signature_bytes=keys[0].signature_bytes,
         foreign_leaf=_foreign(keys[:1]),
