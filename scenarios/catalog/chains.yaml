@@ -14,9 +14,9 @@ mldsa44-leaf:
   scts: 2
   intermediates: 0
 
-# A stand-in's size is its keys and signatures, plus the X.509 around them in the ML-DSA-44 chain
-# of the same shape. Where its leaf is P-256, the size also carries the handshake's signature,
-# less the 71 bytes that P-256 sends itself.
+# A stand-in's size adds up its keys, its signatures and the rest of its certificates, which is taken
+# from the ML-DSA-44 chain of the same shape. With a P-256 leaf, the size also includes the real
+# algorithm's handshake signature, less the 71 bytes of the P-256 signature that is really sent.
 mtc-landmark:
   about: Merkle Tree Certificate, ML-DSA-44 key, 736-byte proof (IETF PLANTS draft)
   key: mldsa44

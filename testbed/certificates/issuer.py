@@ -129,7 +129,7 @@ def _leaf_of_size(contents: Contents, signer: KeyType, target: int) -> x509.Cert
             builder = contents.builder(0, serial_bytes=serial_bytes, padding=padding)
             if len(draft(builder, signer)) == target:
                 return builder
-        # Aim a little short, since the shortest serial number can only grow.
+        # Pad two bytes too few, since a serial number of one byte cannot get shorter.
         padding = 0 if padding is None else max(0, padding + shortfall - 2)
     # DER skips one total length where the header of the signed part grows.
     return _leaf_of_size(contents, signer, target + 1)

@@ -35,7 +35,7 @@ def certificates(chain: Chain, role: Role) -> list[bytes]:
     if not (chain.like and chain.like.keeps_size):
         return drafts(chain, role, Detail.FULL)
     path = [fields(text) for text in chain.like.certificates[: len(chain.key_types) - 1]]
-    # `intermediates` may ask for more than the file has.
+    # `intermediates` may ask for more certificates than the file has.
     added = drafts(Chain(chain.key_types[-1], None, len(chain.key_types) - 2), role, Detail.FULL)
     changed = [_changed(each, chain, path[0]).encode() for each in path]
     extras = [_changed(fields(text), chain, path[0]).encode() for text in chain.extras]

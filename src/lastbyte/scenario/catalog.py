@@ -32,7 +32,7 @@ class Entry(Generic[Value]):
 
 
 class Section(Generic[Value]):
-    """Entries that are found however their name is spelled."""
+    """The entries of one kind. Any spelling or synonym of a name finds its entry."""
 
     def __init__(self, read: Callable[[Node, str], Value]) -> None:
         self._read = read
@@ -109,7 +109,7 @@ class Catalog:
             return self._group_entry(node, "")
         if known := self.groups.find(read_name(node)):
             return known
-        # Only the stack knows whether it has this one. Remember its spelling.
+        # The stack is asked about this group later. Other spellings of it must match this one.
         name = synonyms(read_word(node))[0]
         return self.groups.add(Entry(name, Group(name, name)))
 

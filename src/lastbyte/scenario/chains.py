@@ -156,14 +156,14 @@ def _recorded_flag(record: Any, name: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class ChainSpec:
-    """What `chain` says. Keys such as `chain.size` may still change it."""
+    """The value of `chain`, before keys such as `chain.size` change it."""
 
     given: Mapping[str, Any]
     catalog_name: str = ""
     _built: dict[object, Chain | None] = field(default_factory=dict, repr=False)
 
     def build(self, changes: Mapping[str, Any]) -> Chain | None:
-        """None if nothing says what key the leaf has."""
+        """None if neither `key` nor `like` was given."""
         which = tuple(changes.items())
         if which not in self._built:
             self._built[which] = _complete({**self.given, **changes}, self.name(changes))
@@ -178,7 +178,7 @@ class ChainSpec:
         return (self.catalog_name or _describe(kept)) + (STAND_IN_MARK if padded else "")
 
     def is_renamed_by(self, changes: Mapping[str, Any]) -> bool:
-        """A chain outside the catalog is called after its key or its template."""
+        """A chain outside the catalog is named after its key or its template."""
         naming = self.given.keys() & {"key", "like"}
         return not self.catalog_name and (not naming or not naming.isdisjoint(changes))
 

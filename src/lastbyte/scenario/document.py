@@ -1,7 +1,6 @@
-"""YAML as a tree of text in which every value knows its line.
+"""Reads YAML into a tree of text values, each with its file and line.
 
-Scalars are never typed by YAML's rules, which make 8 of `010`, 90 of `1:30` and false of `off`:
-each key reads its own text.
+Each key converts its own text. YAML's rules would read `010` as 8, `1:30` as 90 and `off` as false.
 """
 
 import re
@@ -24,7 +23,7 @@ _NOT_TEXT = "holds a character that is not text"
 
 
 class ScenarioError(UsageError):
-    """A fault in a scenario, and where it stands."""
+    """A fault in a scenario, with its file, line and key."""
 
     def __init__(self, place: str, problem: str) -> None:
         super().__init__(place, problem)
@@ -111,7 +110,7 @@ def read_text(path: Path) -> str:
 def parse(text: str, origin: str, *, key: str = "", numbered: bool = True) -> Node:
     """`origin` names the text in messages, followed by a line number if it is `numbered`."""
     builder = _Builder(origin, numbered)
-    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as YAML copied from a web page has them
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # common in YAML copied from a web page
     if control := yaml.reader.Reader.NON_PRINTABLE.search(text):
         line = builder.line(text.count("\n", 0, control.start()))
         raise ScenarioError(line, _NOT_TEXT)
@@ -144,14 +143,14 @@ class _Builder:
         return ScenarioError(self.line(mark.line if mark else 0), problem)
 
     def check_limits(self, events: Iterable[Any]) -> None:
-        """Counts what the aliases would come to, so that too much is never built."""
+        """Counts the values that aliases would expand to, before any are built."""
         values = 0
         sizes: dict[str | None, int] = {}
         unclosed: list[tuple[str | None, int]] = []
         for event in events:
             if isinstance(event, yaml.CollectionStartEvent):
                 unclosed.append((event.anchor, values))
-                sizes[event.anchor] = MAX_VALUES  # whatever holds itself has no end
+                sizes[event.anchor] = MAX_VALUES  # an alias inside its own anchor is endless
             elif isinstance(event, yaml.CollectionEndEvent):
                 anchor, before = unclosed.pop()
                 sizes[anchor] = values - before

@@ -40,7 +40,7 @@ class Quantity:
     noun: str
     unit: str = ""
     scales: Mapping[str, str] = field(default_factory=dict)
-    """Each spelling of a unit, in lower case unless its case matters, and its worth in `unit`."""
+    """For each spelling of a unit, its factor to `unit`. In lower case, unless case matters."""
     advice: str = ""
     whole: bool = False
     low: str = "0"
@@ -98,7 +98,7 @@ def _why_not_a_number(text: str) -> str:
 
 
 def _rate_scales() -> dict[str, str]:
-    # To tc, mbps is megabytes; so only the spellings with a capital prefix are taken as bits.
+    # tc reads mbps as megabytes, so that spelling is accepted only with a capital, as Mbps.
     scales = {}
     for prefix, scale in {"k": "0.001", "m": "1", "g": "1000"}.items():
         for suffix in ("bit", "bits", "bit/s", "bits/s", "bitps"):
@@ -155,7 +155,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Free:
-    """A kind that one function reads."""
+    """A kind of value that has its own reading function."""
 
     accepts: str
     reader: Callable[[Node], object]
@@ -177,7 +177,7 @@ def read_name(node: Node) -> str:
 
 
 def read_word(node: Node) -> str:
-    """A name that is handed to another program, and so can hold nothing with a meaning there."""
+    """A name that is passed to another program, so it may hold no punctuation or spaces."""
     word = read_name(node)
     if not re.fullmatch(r"\w[-\w]*", word, re.ASCII):
         node.fail(f"{word} is unknown: such a name has only letters, digits, - and _")
