@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenario_text import load_grid, load_text
+from scenario_text import load_grid, load_text, refusal
 from sweeps import ANY_LAG, lastbyte, write_scenario
 
 from lastbyte.commands import headroom_text
+from lastbyte.commands.headroom import headroom
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario.catalog import BUNDLED
 from lastbyte.testbed.headroom import answers, probes, search
@@ -95,7 +96,7 @@ def test_the_command_writes_a_row_for_each_config_of_a_population(tmp_path):
     (row,) = pd.read_csv(tmp_path / "out" / "headroom.csv").itertuples()
     assert (row.config, row.chain_bytes) == ("'=a", 856)
     assert 4 * 1448 - 500 < row.limit_bytes == row.chain_bytes + row.spare_bytes < 4 * 1448
-    assert "already holds something" in lastbyte(*arguments, status=2).stderr
+    assert "already holds something" in refusal(headroom, "quick", tmp_path / "out")
 
 
 def test_nginx_has_a_lower_limit_and_sends_a_compressed_stand_in(tmp_path, nginx):
@@ -104,7 +105,7 @@ def test_nginx_has_a_lower_limit_and_sends_a_compressed_stand_in(tmp_path, nginx
     text = f"""{ANY_LAG}
 configs: {{ours: {{}}, nginx: {{server: {server}}}}}
 grid: {{group: X25519MLKEM768, chain: fndsa512, compression: brotli, rtt: 100ms}}"""
-    assert "--allow-exec" in lastbyte("headroom", write_scenario(tmp_path, text), status=2).stderr
+    assert "--allow-exec" in refusal(headroom, str(write_scenario(tmp_path, text)))
     scenario = load_text(tmp_path, text)
     ours, theirs = answers.measure(scenario)
     assert 1000 < ours.limit_bytes - theirs.limit_bytes < 2000
