@@ -2,15 +2,16 @@
  * hears how far it has come. */
 #pragma once
 
+#include "client/fetch.h"
 #include "common/lane.h"
 #include "tls/profile.h"
 
 enum connection_event {
     CONNECTED,
     HANDSHAKE_DONE,
-    FIRST_BYTE,
+    FIRST_BYTE, /* of a response's header */
     RESPONSE_DONE,
-    FAILED,
+    FAILED, /* the last event */
 };
 
 struct connection;
@@ -19,37 +20,41 @@ struct connection_settings {
     const struct profile *profile;
     struct sockaddr_in source, destination;
     bool fetches_ticket; /* a full handshake, whose ticket later connections resume with */
-    /* It may send a request, or close the connection. */
-    void (*hear)(struct connection *connection, enum connection_event event);
+    /* The connections of a sample share one clock, as a browser's share one thread. */
+    struct lag_clock *clock;
+    /* Called only from the event loop, just after lag_update(). `fetch` is NULL unless the event
+     * is about a response. It may open connections and send requests, but never closes one. */
+    void (*hear)(struct connection *connection, enum connection_event event, struct fetch *fetch);
     void *owner;
 };
 
 struct protocol {
-    /* Sends nothing yet, so that a first request can go as 0-RTT data. */
+    const char *name;
+    bool multiplexes; /* otherwise a request must wait until the response before it is done */
+    /* Sends nothing yet, so that the first requests can go as 0-RTT data. */
     struct connection *(*create)(const struct connection_settings *settings);
-    /* Asks for a body of `size` bytes. The response before it must be done. */
-    void (*request)(struct connection *connection, long size);
-    /* Starts the clock and connects. Returns the time. */
-    int64_t (*open)(struct connection *connection);
-    /* Updates `retransmissions`, and sends whatever is held back. */
-    void (*finish)(struct connection *connection);
-    void (*close)(struct connection *connection);
+    /* Sends as soon as it can: at once if the handshake is done, even in another connection's turn.
+     * It holds back what exceeds the server's limit on streams. `fetch` lasts until close(). */
+    void (*request)(struct connection *connection, struct fetch *fetch);
+    void (*open)(struct connection *connection);
+    /* Called between turns of the event loop. Returns how many packets it had to send again. */
+    uint32_t (*close)(struct connection *connection);
 };
 
 /* What the owner may read. */
 struct connection {
     const struct protocol *protocol;
     struct connection_settings settings;
-    struct lag_clock clock; /* as of the latest event */
-    /* From CONNECTED on */
-    int64_t round_trip;
+    /* From CONNECTED on. Without TCP there is no such event, and `tcp` stays empty. */
     struct tcp_setup tcp;
+    /* From the first event on */
+    int64_t round_trip;
     /* From HANDSHAKE_DONE on */
     struct tls_facts facts;
     long handshake_bytes_up, handshake_bytes_down;
 
     const char *failure; /* with FAILED: timeout, reset, refused or closed */
-    uint32_t retransmissions;
 };
 
-extern const struct protocol http1;
+const struct protocol *protocol_of(const struct profile *profile);
+bool sends_early_data(const struct connection_settings *settings);

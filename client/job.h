@@ -4,20 +4,26 @@
 #include <netinet/in.h>
 #include <stdint.h>
 
+#include "client/page.h"
 #include "tls/profile.h"
 
 struct job {
     struct profile *profile;
     struct sockaddr_in source;
     struct sockaddr_in destination;
-    long size; /* of the response's body; 0 sends no request */
+    const struct page *page;
+    long size; /* of every response's body; 0 with a page from a file */
     long seed;
     long timeout;        /* one for all jobs in flight together, so that they expire in order */
     long start;          /* on the monotonic clock */
     long gap;            /* how long after it the next job may start */
-    bool only_holds;     /* makes no connection, and holds the lane for others until the timeout */
+    bool only_holds;     /* makes no connection, and holds the lane for others until released */
     bool fetches_ticket; /* a full handshake, whose ticket later jobs resume with */
+    bool prints_waterfall;
 };
+
+/* From a file if `path` is given. Otherwise `requests` in a row, or none at size 0. */
+void job_choose_page(struct job *job, const char *path, long requests);
 
 void jobs_add_line(char *line);
 /* INT64_MAX when no job waits. */

@@ -10,25 +10,25 @@ static int on_begin(llhttp_t *parser) {
 static int on_body(llhttp_t *parser, const char *data, size_t size) {
     (void)data;
     struct response *response = parser->data;
-    response->body_bytes += size;
+    response->fetch->received += size;
     return HPE_OK;
 }
 
 static int on_complete(llhttp_t *parser) {
     struct response *response = parser->data;
-    response->status = llhttp_get_status_code(parser);
+    response->fetch->status = llhttp_get_status_code(parser);
     /* An interim response, such as 103 Early Hints, is followed by the real one. */
-    response->complete = response->status >= HTTP_STATUS_OK;
+    response->complete = response->fetch->status >= HTTP_STATUS_OK;
     return HPE_OK;
 }
 
-void response_expect(struct response *response, long body_bytes) {
+void response_expect(struct response *response, struct fetch *fetch) {
     static const llhttp_settings_t callbacks = {
         .on_message_begin = on_begin,
         .on_body = on_body,
         .on_message_complete = on_complete,
     };
-    *response = (struct response){.expected_bytes = body_bytes};
+    *response = (struct response){.fetch = fetch};
     llhttp_init(&response->parser, HTTP_RESPONSE, &callbacks);
     response->parser.data = response;
 }
@@ -43,11 +43,5 @@ const char *response_feed(struct response *response, const char *data, size_t si
                  llhttp_get_error_reason(&response->parser));
         return fault;
     }
-    if (response->complete &&
-        (response->status != HTTP_STATUS_OK || response->body_bytes != response->expected_bytes)) {
-        snprintf(fault, sizeof fault, "asked for %ld bytes, but got status %d with %ld bytes",
-                 response->expected_bytes, response->status, response->body_bytes);
-        return fault;
-    }
-    return NULL;
+    return response->complete ? fetch_fault(response->fetch) : NULL;
 }

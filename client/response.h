@@ -4,14 +4,14 @@
 #include <llhttp.h>
 #include <stdbool.h>
 
+#include "client/fetch.h"
+
 struct response {
     llhttp_t parser;
-    long expected_bytes;
-    long body_bytes;
-    int status;
+    struct fetch *fetch;
     bool complete;
 };
 
-void response_expect(struct response *response, long body_bytes);
+void response_expect(struct response *response, struct fetch *fetch);
 /* No data means that the server closed. Returns what is wrong with the response, or NULL. */
 const char *response_feed(struct response *response, const char *data, size_t size);

@@ -1,7 +1,9 @@
 #include "client/row.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "common/clock.h"
 
@@ -23,15 +25,46 @@ static void print_tcp(const char *name, const struct tcp_setup *setup) {
     }
 }
 
-static void print_handshake(const struct row *row) {
-    print_time("handshake", row->handshake);
-    print_time("handshake_lag", row->handshake_lag);
-    printf(", \"wait_share\": %.2f", row->wait_share);
-    print_time("client_handshake_cpu", row->handshake_cpu);
-    printf(", \"negotiated_group\": \"%s\", \"negotiated_signature\": \"%s\"", row->facts.group,
-           row->facts.signature);
-    printf(", \"handshake_bytes_up\": %ld, \"handshake_bytes_down\": %ld", row->handshake_bytes_up,
-           row->handshake_bytes_down);
+static void print_text(const char *name, const char *text) {
+    printf(", \"%s\": \"", name);
+    for (; *text != '\0'; text++) {
+        putchar(isprint((unsigned char)*text) && !strchr("\"\\", *text) ? *text : '?');
+    }
+    putchar('"');
+}
+
+static void print_negotiated(const struct tls_facts *facts, long bytes_up, long bytes_down) {
+    print_text("negotiated_group", facts->group);
+    print_text("negotiated_signature", facts->signature);
+    print_text("negotiated_protocol", facts->protocol);
+    printf(", \"handshake_bytes_up\": %ld, \"handshake_bytes_down\": %ld", bytes_up, bytes_down);
+}
+
+static void print_handshake(const struct handshake *handshake) {
+    print_time("handshake", handshake->done);
+    print_time("handshake_lag", handshake->lag);
+    printf(", \"wait_share\": %.2f", handshake->wait_share);
+    print_time("client_handshake_cpu", handshake->cpu);
+    print_negotiated(&handshake->facts, handshake->bytes_up, handshake->bytes_down);
+}
+
+static void print_first_served(const struct reported_handshake *first) {
+    struct tls_facts facts = {
+        .group = first->group, .signature = first->signature, .protocol = first->protocol};
+    print_negotiated(&facts, first->bytes_up, first->bytes_down);
+    print_text("negotiated_cipher", first->cipher);
+    printf(", \"resumed\": %s, \"retried\": %s", first->resumed ? "true" : "false",
+           first->retried ? "true" : "false");
+}
+
+/* What our server saw of a client that is not ours. */
+static void print_served(const struct server_report *server) {
+    if (server->connections > 0) {
+        print_first_served(&server->first);
+    }
+    if (server->tls_failure[0] != '\0') {
+        print_text("tls_failure", server->tls_failure);
+    }
 }
 
 static void print_server(const struct server_report *server) {
@@ -43,19 +76,26 @@ static void print_server(const struct server_report *server) {
 
 void row_print(const struct row *row, const struct server_report *server) {
     printf("{\"lane\": %" PRIu32 ", \"status\": \"%s\"", row->lane, row->status);
-    print_reached("tcp", row->tcp);
-    if (row->handshake != 0) {
-        print_handshake(row);
+    print_reached("tcp", row->handshake.connected);
+    if (row->handshake.done != 0) {
+        print_handshake(&row->handshake);
     }
+    if (row->only_holds) {
+        print_served(server);
+    }
+    printf(", \"connections\": %ld", row->only_holds ? server->connections : row->connections);
     print_reached("ttfb", row->first_byte);
     print_reached("ttlb", row->last_byte);
     print_time("elapsed", row->elapsed);
     print_time("lag", row->lag);
     print_time("client_cpu", row->cpu);
     printf(", \"retransmissions_up\": %" PRIu32, row->retransmissions);
-    print_tcp("client_tcp", &row->tcp_setup);
+    print_tcp("client_tcp", &row->handshake.tcp);
     if (server->cpu != 0) {
         print_server(server);
+    }
+    if (row->waterfall != NULL) {
+        printf(", \"waterfall\": %s", row->waterfall);
     }
     puts("}");
 }

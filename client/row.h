@@ -4,18 +4,27 @@
 #include "common/lane.h"
 #include "tls/tls.h"
 
-/* Times count from just before connect(), and stay 0 where the connection did not get that far. */
+/* Times count from just before the sample's first connect(), and stay 0 until they are reached. */
+
+struct handshake {
+    int64_t opened, connected, done;
+    int64_t lag, cpu_before, cpu;
+    double wait_share;
+    long bytes_up, bytes_down;
+    struct tls_facts facts;
+    struct tcp_setup tcp;
+};
+
 struct row {
     uint32_t lane;
     const char *status;
-    int64_t tcp, handshake, first_byte, last_byte, elapsed;
-    int64_t handshake_lag, lag;
-    int64_t handshake_cpu, cpu;
-    double wait_share;
-    long handshake_bytes_up, handshake_bytes_down;
+    bool only_holds;
+    struct handshake handshake;
+    int64_t first_byte, last_byte, elapsed;
+    int64_t lag, cpu;
+    long connections;
     uint32_t retransmissions;
-    struct tls_facts facts;
-    struct tcp_setup tcp_setup;
+    char *waterfall; /* JSON, or NULL */
 };
 
 /* Prints one line of JSON. */

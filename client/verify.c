@@ -21,12 +21,18 @@ static void expect(const char *feature, bool asked, bool got) {
     }
 }
 
+static bool is_group(const char *share, const struct tls_settings *asked) {
+    return share != NULL && strcasecmp(share, asked->group) == 0;
+}
+
 void verify_handshake(const struct job *job, const struct tls_facts *facts, int64_t duration) {
     const struct tls_settings *asked = &job->profile->settings;
     bool resumes = !job->fetches_ticket && strcmp(asked->resumption, "none") != 0;
-    bool guesses_wrong = asked->first_share && strcasecmp(asked->first_share, asked->group) != 0;
+    bool guesses_wrong = asked->first_share && !is_group(asked->first_share, asked) &&
+                         !is_group(asked->second_share, asked);
 
     expect("TLS 1.3", true, facts->is_tls13);
+    expect_name("protocol", asked->protocol, facts->protocol);
     expect_name("group", asked->group, facts->group);
     expect_name("cipher", asked->cipher, facts->cipher);
     expect("a retry", guesses_wrong, facts->retried);

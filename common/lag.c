@@ -48,6 +48,12 @@ void lag_begin_turn(struct lag_clock *clock) {
     clock->turns++;
 }
 
+void lag_begin_timed_turn(struct lag_clock *clock, int64_t due_at) {
+    clock->turn_due_at = due_at;
+    clock->cpu_read = clock_cpu();
+    lag_update(clock);
+}
+
 void lag_note_arrival(struct lag_clock *clock, int64_t time) {
     if (crew_lag->link_makes_up_for_lag) {
         clock->turn_due_at = clock->lane->ends[clock->end].data_due_at;

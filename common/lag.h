@@ -70,6 +70,8 @@ struct lag_clock {
 void lag_start_clock(struct lag_clock *clock);
 /* A turn is the handling of one event from the loop. */
 void lag_begin_turn(struct lag_clock *clock);
+/* The same for a timer, which should have fired at `due_at`. */
+void lag_begin_timed_turn(struct lag_clock *clock, int64_t due_at);
 /* The kernel says that the event of this turn happened at `time`. */
 void lag_note_arrival(struct lag_clock *clock, int64_t time);
 /* Adds the CPU time since the last update to both clocks. */

@@ -20,7 +20,16 @@ struct tcp_setup {
     uint32_t window;
 };
 
+struct reported_handshake {
+    char group[48], cipher[32], signature[32], protocol[8];
+    bool resumed, retried;
+    long bytes_up, bytes_down;
+};
+
 struct server_report {
+    long connections; /* whose handshake was completed */
+    struct reported_handshake first;
+    char tls_failure[96]; /* the latest, with a foreign client */
     struct tcp_setup tcp;
     uint32_t retransmissions;
     int64_t cpu;
@@ -31,6 +40,7 @@ struct lane {
     /* The client writes these. Server and link read them. Each sample gets a new `sample`. */
     _Alignas(64) _Atomic uint32_t sample;
     uint64_t seed;
+    bool has_foreign_client; /* the sample only holds the lane for another program */
 
     /* The server writes these. The client reads the report once no connection is open. */
     _Atomic uint32_t server_connections;

@@ -31,10 +31,9 @@ struct sockaddr_in stream_address(const char *address, long port) {
     return result;
 }
 
-void stream_open(struct stream *stream, int socket, struct lane *lane, enum end end,
+void stream_open(struct stream *stream, int socket, struct lag_clock *clock,
                  void (*ready)(struct watcher *watcher)) {
-    *stream = (struct stream){.watcher = {.ready = ready, .descriptor = socket},
-                              .clock = {.lane = &lane->lag, .end = end}};
+    *stream = (struct stream){.watcher = {.ready = ready, .descriptor = socket}, .clock = clock};
 }
 
 static void release_input(struct stream *stream) {
@@ -62,7 +61,7 @@ static void note_timestamp(struct stream *stream, struct msghdr *message) {
     if (control != NULL && control->cmsg_type == SCM_TIMESTAMPNS) {
         struct timespec stamp;
         memcpy(&stamp, CMSG_DATA(control), sizeof stamp);
-        lag_note_arrival(&stream->clock, clock_from_real(stamp));
+        lag_note_arrival(stream->clock, clock_from_real(stamp));
     }
 }
 
@@ -79,9 +78,9 @@ static ssize_t read_ahead(struct stream *stream) {
         .msg_control = control,
         .msg_controllen = sizeof control,
     };
-    lag_begin_receive(&stream->clock);
+    lag_begin_receive(stream->clock);
     ssize_t count = noting_errors(stream, recvmsg(stream->watcher.descriptor, &message, 0));
-    lag_end_call(&stream->clock);
+    lag_end_call(stream->clock);
     if (count <= 0) {
         release_input(stream);
         return count;
@@ -112,11 +111,12 @@ static ssize_t stream_receive(void *context, void *data, size_t capacity) {
 }
 
 void stream_connect(struct stream *stream, const struct sockaddr_in *address) {
-    lag_begin_send(&stream->clock);
+    lag_begin_send(stream->clock);
     if (connect(stream->watcher.descriptor, address, sizeof *address) < 0 && errno != EINPROGRESS) {
         stream->error = errno;
     }
-    lag_end_call(&stream->clock);
+    lag_end_call(stream->clock);
+    stream->connect_called_at = clock_now();
 }
 
 static ssize_t stream_send(void *context, const void *data, size_t size) {
@@ -124,9 +124,9 @@ static ssize_t stream_send(void *context, const void *data, size_t size) {
     if (!stream->corked) {
         set_option(stream->watcher.descriptor, IPPROTO_TCP, TCP_CORK, stream->corked = true);
     }
-    lag_begin_send(&stream->clock);
+    lag_begin_send(stream->clock);
     ssize_t count = noting_errors(stream, write(stream->watcher.descriptor, data, size));
-    lag_end_call(&stream->clock);
+    lag_end_call(stream->clock);
     stream->bytes_sent += MAX(count, 0);
     return count;
 }
@@ -137,20 +137,20 @@ struct transport stream_transport(struct stream *stream) {
 
 void stream_flush(struct stream *stream) {
     if (stream->corked) {
-        lag_begin_send(&stream->clock);
+        lag_begin_send(stream->clock);
         set_option(stream->watcher.descriptor, IPPROTO_TCP, TCP_CORK, stream->corked = false);
-        lag_end_call(&stream->clock);
+        lag_end_call(stream->clock);
     }
 }
 
 void stream_begin_turn(struct stream *stream) {
-    lag_begin_turn(&stream->clock);
+    lag_begin_turn(stream->clock);
     stream->has_read = false;
 }
 
 void stream_end_turn(struct stream *stream, bool wants_to_write) {
     stream_flush(stream);
-    lag_update(&stream->clock);
+    lag_update(stream->clock);
     loop_watch(&stream->watcher, wants_to_write ? EPOLLOUT : EPOLLIN);
 }
 

@@ -8,7 +8,8 @@
 
 struct stream {
     struct watcher watcher;
-    struct lag_clock clock;
+    struct lag_clock *clock;
+    int64_t connect_called_at;
     int error; /* errno of the first call that failed */
     long bytes_sent;
     long bytes_received; /* that TLS has taken */
@@ -25,7 +26,7 @@ struct stream {
 int stream_socket(void);
 struct sockaddr_in stream_address(const char *address, long port);
 
-void stream_open(struct stream *stream, int socket, struct lane *lane, enum end end,
+void stream_open(struct stream *stream, int socket, struct lag_clock *clock,
                  void (*ready)(struct watcher *watcher));
 struct transport stream_transport(struct stream *stream);
 void stream_connect(struct stream *stream, const struct sockaddr_in *address);

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <string.h>
 
 #include "common/process.h"
 #include "common/require.h"
@@ -23,7 +24,7 @@ static void accept_waiting(struct watcher *watcher) {
     require(errno == EAGAIN || errno == ECONNABORTED ? 0 : -1, "accept a connection");
 }
 
-static void listen_for(const struct profile *profile, const char *address) {
+static void tcp_listen(const struct profile *profile, const char *address) {
     struct sockaddr_in local = stream_address(address, profile->port);
     int socket = stream_socket();
     require(bind(socket, &local, sizeof local), "bind to the port");
@@ -33,6 +34,24 @@ static void listen_for(const struct profile *profile, const char *address) {
     loop_watch(&listener->watcher, EPOLLIN);
 }
 
+static const struct {
+    const char *protocol;
+    void (*listen)(const struct profile *profile, const char *address);
+} listeners[] = {
+    {"h1", tcp_listen},
+    {"h2", tcp_listen},
+};
+
+static void listen_for(const struct profile *profile, const char *address) {
+    for (size_t index = 0; index < sizeof listeners / sizeof *listeners; index++) {
+        if (strcmp(listeners[index].protocol, profile->settings.protocol) == 0) {
+            listeners[index].listen(profile, address);
+            return;
+        }
+    }
+    errx(EXIT_USAGE, "this server was built without %s", profile->settings.protocol);
+}
+
 int main(int argument_count, char **arguments) {
     const char *address = "127.0.0.1";
     const struct program_option options[] = {
@@ -40,8 +59,8 @@ int main(int argument_count, char **arguments) {
         {0},
     };
     struct profile *profile = profiles_from_arguments(
-        true, options, "Serves HTTP/1.1 over TLS 1.3. GET /bytes/N returns N bytes.",
-        argument_count, arguments);
+        true, options, "Serves HTTP over TLS 1.3. GET /bytes/N returns N bytes.", argument_count,
+        arguments);
     loop_open();
     for (; profile != NULL; profile = profile->next) {
         listen_for(profile, address);

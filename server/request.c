@@ -1,14 +1,11 @@
 #include "server/request.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-#define PREFIX "/bytes/"
 
 static int on_target(llhttp_t *parser, const char *data, size_t size) {
     struct request *request = parser->data;
-    if (request->target_size + size < sizeof request->target) {
+    if (request->target_size + size <= sizeof request->target) {
         memcpy(request->target + request->target_size, data, size);
     }
     request->target_size += size;
@@ -30,12 +27,6 @@ void request_begin(struct request *request) {
     request->parser.data = request;
 }
 
-static bool names_a_size(const struct request *request) {
-    size_t prefix = strlen(PREFIX);
-    return request->target_size > prefix && strncmp(request->target, PREFIX, prefix) == 0 &&
-           prefix + strspn(request->target + prefix, "0123456789") == request->target_size;
-}
-
 static struct answer answer_with(const char *status, size_t size, bool closes) {
     struct answer answer = {.body_size = size, .closes = closes};
     answer.header_size = snprintf(answer.header, sizeof answer.header,
@@ -50,10 +41,10 @@ static struct answer answer_to(struct request *request) {
     if (method != HTTP_GET && method != HTTP_HEAD) {
         return answer_with("501 Not Implemented", 0, true);
     }
-    if (!names_a_size(request)) {
+    size_t size;
+    if (!path_names_size(request->target, request->target_size, &size)) {
         return answer_with("404 Not Found", 0, closes);
     }
-    size_t size = strtoull(request->target + strlen(PREFIX), NULL, 10);
     struct answer answer = answer_with("200 OK", size, closes);
     answer.body_size = method == HTTP_HEAD ? 0 : size;
     return answer;

@@ -1,8 +1,10 @@
-/* Turns HTTP/1.1 requests into answers: GET /bytes/N is answered with N bytes. */
+/* Turns HTTP/1.1 requests into answers. */
 #pragma once
 
 #include <llhttp.h>
 #include <stdbool.h>
+
+#include "server/answer.h"
 
 #define HEADER_CAPACITY 128
 
@@ -15,7 +17,7 @@ struct answer {
 
 struct request {
     llhttp_t parser;
-    char target[24];
+    char target[LONGEST_PATH];
     size_t target_size; /* may exceed what `target` holds */
 };
 

@@ -5,6 +5,8 @@
 
 #include "tls/openssl_stack.h"
 
+#define LIST_SIZE 256
+
 /* A set of providers is loaded once and kept apart, so that it cannot change another config. */
 struct provider_set {
     char *names;
@@ -89,11 +91,19 @@ static bool has_group(SSL_CTX *context, const char *name) {
     return found || tls_fail("OpenSSL has no group %s", name);
 }
 
-bool context_set_groups(SSL_CTX *context, const char *guess, const char *group) {
-    if (!has_group(context, group) || (guess && !has_group(context, guess))) {
-        return false;
-    }
-    char list[256];
-    snprintf(list, sizeof list, "%s%s%s", guess ? guess : "", guess ? ":" : "", group);
-    return SSL_CTX_set1_groups_list(context, list) || cannot("set the group");
+/* A star asks for a key share. */
+static bool append_group(SSL_CTX *context, char list[LIST_SIZE], const char *name, bool shared) {
+    size_t used = strlen(list);
+    snprintf(list + used, LIST_SIZE - used, "%s%s%s", used ? ":" : "", shared ? "*" : "", name);
+    return has_group(context, name);
+}
+
+bool context_set_groups(SSL_CTX *context, const struct tls_settings *settings) {
+    const char *guess = settings_wrong_guess(settings), *second = settings->second_share;
+    char list[LIST_SIZE] = "";
+    return (!guess || append_group(context, list, guess, true)) &&
+           (settings_share_group_second(settings) ||
+            append_group(context, list, settings->group, !guess)) &&
+           (!second || append_group(context, list, second, true)) &&
+           (SSL_CTX_set1_groups_list(context, list) || cannot("set the group"));
 }

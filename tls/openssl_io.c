@@ -18,7 +18,7 @@ struct tls_connection {
     /* Server: the last byte of an early answer is encrypted, but was reported as not taken. */
     bool owes_flush;
 
-    /* Client: OpenSSL has no getter for a retry, or for having proved its own identity. */
+    /* OpenSSL has no getter for a retry, or for having proved its own identity. */
     int hellos_sent;
     bool signature_sent;
 };
@@ -29,7 +29,8 @@ static void note_message(int is_sent, int version, int record_type, const void *
     struct tls_connection *connection = context;
     if (is_sent && record_type == SSL3_RT_HANDSHAKE && size > 0) {
         uint8_t message_type = *(const uint8_t *)data;
-        connection->hellos_sent += message_type == SSL3_MT_CLIENT_HELLO;
+        connection->hellos_sent +=
+            message_type == SSL3_MT_CLIENT_HELLO || message_type == SSL3_MT_SERVER_HELLO;
         connection->signature_sent |= message_type == SSL3_MT_CERTIFICATE_VERIFY;
     }
 }
@@ -46,13 +47,13 @@ static bool prepare(struct tls_connection *connection, const struct tls_config *
     SSL *library = connection->library;
     BIO *bio = transport_bio(&connection->transport);
     SSL_set_bio(library, bio, bio);
+    SSL_set_msg_callback(library, note_message);
+    SSL_set_msg_callback_arg(library, connection);
     if (config->is_server) {
         SSL_set_accept_state(library);
         return true;
     }
     SSL_set_connect_state(library);
-    SSL_set_msg_callback(library, note_message);
-    SSL_set_msg_callback_arg(library, connection);
     return SSL_set_tlsext_host_name(library, config->host) &&
            (!config->ticket || offer_ticket(library, config->ticket));
 }
@@ -122,19 +123,26 @@ static enum tls_status stopped(struct tls_connection *connection) {
 struct tls_facts tls_describe(struct tls_connection *connection) {
     SSL *library = connection->library;
     const char *group = SSL_get0_group_name(library);
-    const uint8_t *staple;
+    bool is_server = SSL_is_server(library);
+    const uint8_t *staple, *alpn;
+    unsigned alpn_size;
+    SSL_get0_alpn_selected(library, &alpn, &alpn_size);
     struct tls_facts facts = {
         .is_tls13 = SSL_version(library) == TLS1_3_VERSION,
         .cipher = SSL_CIPHER_standard_name(SSL_get_current_cipher(library)),
         .group = group ? group : "none",
         .signature = "none",
+        .protocol = protocol_named(alpn, alpn_size),
         .retried = connection->hellos_sent > 1,
         .resumed = SSL_session_reused(library),
         .early_data_accepted = SSL_get_early_data_status(library) == SSL_EARLY_DATA_ACCEPTED,
-        .client_authenticated = connection->signature_sent,
+        .client_authenticated =
+            is_server ? SSL_get0_peer_certificate(library) != NULL : connection->signature_sent,
         .ocsp_stapled = SSL_get_tlsext_status_ocsp_resp(library, &staple) > 0,
     };
-    if (!facts.resumed) {
+    if (!facts.resumed && is_server) {
+        SSL_get0_signature_name(library, &facts.signature);
+    } else if (!facts.resumed) {
         SSL_get0_peer_signature_name(library, &facts.signature);
     }
     return facts;

@@ -72,7 +72,20 @@ static bool add_root(SSL_CTX *library, const char *path) {
            tls_fail("cannot load a root certificate from %s", path);
 }
 
+/* As s2n does, it goes on without ALPN if the client does not offer its protocol. */
+static int choose_protocol(SSL *connection, const uint8_t **chosen, uint8_t *chosen_size,
+                           const uint8_t *offered, unsigned offered_size, void *context) {
+    (void)connection;
+    const struct bytes *own = context;
+    int result = SSL_select_next_proto((uint8_t **)chosen, chosen_size, own->data, own->size,
+                                       offered, offered_size);
+    return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
 static bool set_up_server(struct tls_config *config, const struct tls_settings *settings) {
+    if (config->protocols.size > 0) {
+        SSL_CTX_set_alpn_select_cb(config->library, choose_protocol, &config->protocols);
+    }
     SSL_CTX_set_session_cache_mode(config->library, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(config->library, settings_use_tickets(settings) ? 1 : 0);
     SSL_CTX_set_timeout(config->library, TICKET_LIFETIME_S);
@@ -99,12 +112,6 @@ static void accept_tickets(SSL_CTX *library) {
     SSL_CTX_sess_set_new_cb(library, keep_first_ticket);
 }
 
-static bool pad_hello(SSL_CTX *library, size_t padding) {
-    FREED_ON_RETURN struct bytes list = padding_protocols(padding);
-    return SSL_CTX_set_alpn_protos(library, list.data, list.size) == 0 ||
-           cannot("pad the ClientHello");
-}
-
 static bool set_up_client(struct tls_config *config, const struct tls_settings *settings) {
     snprintf(config->host, sizeof config->host, "%s", settings->host);
     SSL_CTX_set_options(config->library, SSL_OP_NO_TICKET); /* the extension of TLS 1.2 */
@@ -115,7 +122,9 @@ static bool set_up_client(struct tls_config *config, const struct tls_settings *
         return cannot("set the host name");
     }
     return (!settings->ocsp || ask_for_staple(config->library)) &&
-           (!settings->hello_padding || pad_hello(config->library, settings->hello_padding));
+           (SSL_CTX_set_alpn_protos(config->library, config->protocols.data,
+                                    config->protocols.size) == 0 ||
+            cannot("set the ALPN list"));
 }
 
 static void log_key(const SSL *connection, const char *line) {
@@ -130,6 +139,7 @@ static bool log_keys(struct tls_config *config, const char *path) {
 static bool set_up(struct tls_config *config, const struct tls_settings *settings) {
     config->is_server = settings->is_server;
     config->use_early_data = settings_use_early_data(settings);
+    config->protocols = alpn_list(settings);
     SSL_CTX *library = config->library = context_new(settings->providers);
     if (!library) {
         return false;
@@ -141,8 +151,7 @@ static bool set_up(struct tls_config *config, const struct tls_settings *setting
         (settings->record_size && !SSL_CTX_set_max_send_fragment(library, settings->record_size))) {
         return cannot("configure OpenSSL");
     }
-    return set_suite(library, settings_cipher(settings)) &&
-           context_set_groups(library, settings_wrong_guess(settings), settings->group) &&
+    return set_suite(library, settings_cipher(settings)) && context_set_groups(library, settings) &&
            (!settings->chain || add_identity(library, settings)) &&
            (!settings->root || add_root(library, settings->root)) &&
            (!settings->key_log || log_keys(config, settings->key_log)) &&
@@ -168,5 +177,6 @@ void tls_config_free(struct tls_config *config) {
         fclose(config->key_log);
     }
     bytes_free(&config->staple);
+    bytes_free(&config->protocols);
     free(config);
 }

@@ -11,6 +11,7 @@ struct tls_config {
     char host[HOST_NAME_SIZE];
     FILE *key_log;
     struct bytes staple;
+    struct bytes protocols;
     bool is_server;
     bool use_early_data;
 };
@@ -21,8 +22,7 @@ bool cannot(const char *action);
 
 /* A TLS 1.3 context with these providers beside the default one, or NULL. */
 SSL_CTX *context_new(const char *providers);
-/* Lists `group`, after `guess` if that is not NULL. Only the first gets a key share. */
-MUST_CHECK bool context_set_groups(SSL_CTX *context, const char *guess, const char *group);
+MUST_CHECK bool context_set_groups(SSL_CTX *context, const struct tls_settings *settings);
 
 /* The transport must outlive the BIO. */
 BIO *transport_bio(struct transport *transport);

@@ -14,13 +14,14 @@ static struct profile *profiles;
 /* The command line's profile is also the default for those in a file. */
 static struct profile given = {
     .port = 4433,
-    .settings = {.cipher = "TLS_AES_128_GCM_SHA256", .resumption = "none"},
+    .settings = {.cipher = "TLS_AES_128_GCM_SHA256", .resumption = "none", .protocol = "h1"},
 };
 
 static const struct program_option profile_options[] = {
     {"port", "the server's port (4433)", .number = &given.port},
     {"group", "the one key exchange group", .text = &given.settings.group},
     {"cipher", "the one cipher suite (TLS_AES_128_GCM_SHA256)", .text = &given.settings.cipher},
+    {"protocol", "h1, h2 or h3 (h1)", .text = &given.settings.protocol},
     {"chain", "PEM file of the certificates to send", .text = &given.settings.chain},
     {"key", "PEM file of their private key", .text = &given.settings.key},
     {"root", "PEM file that verifies the peer", .text = &given.settings.root},
@@ -32,6 +33,7 @@ static const struct program_option profile_options[] = {
     {"host", "client: the name that the server must prove", .text = &given.settings.host},
     {"signature", "client: the scheme that it must sign with", .text = &given.signature},
     {"first-share", "client: the group to guess", .text = &given.settings.first_share},
+    {"second-share", "client: a curve to guess too", .text = &given.settings.second_share},
     {"hello-padding", "client: bytes to add to its hello", .number = &given.settings.hello_padding},
     {0},
 };

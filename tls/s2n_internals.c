@@ -1,4 +1,4 @@
-/* The one file that includes s2n's internal headers, and so the one that an upgrade can break. */
+/* What needs s2n's internal headers, and so what an upgrade can break. */
 #include "utils/s2n_prelude.h"
 
 #include <stdlib.h>
@@ -28,7 +28,7 @@ struct offer {
     struct s2n_security_policy library;
     struct s2n_ecc_preferences curve_list;
     struct s2n_kem_preferences kem_list;
-    const struct s2n_ecc_named_curve *curves[2];
+    const struct s2n_ecc_named_curve *curves[3];
     const struct s2n_kem_group *kems[2];
     struct s2n_ecc_named_curve curve_without_share;
     struct s2n_kem_group kem_without_share;
@@ -39,7 +39,9 @@ struct policy {
     struct s2n_cipher_preferences suite_list;
     struct offer offer;
     struct offer guess;
-    bool has_guess;
+    const char *group_name, *guess_name;
+    bool has_guess; /* that costs a retry */
+    const struct s2n_ecc_named_curve *second_share;
 };
 
 bool warm_random_generators(void) {
@@ -182,9 +184,19 @@ static void list_kems(struct offer *offer, const struct group *groups, uint8_t c
     offer->kem_without_share.iana_id = groups[!shared].iana_id;
 }
 
+/* Beside a KEM, s2n sends a share for the first curve. After a curve, this one is only listed. */
+static void list_second_share(struct offer *offer, const struct s2n_ecc_named_curve *curve) {
+    uint8_t count = offer->curve_list.count;
+    offer->curves[count] = curve;
+    offer->curve_list = (struct s2n_ecc_preferences){count + 1, offer->curves};
+}
+
 static void make_offer(struct offer *offer, const struct policy *policy,
                        const struct group groups[2], size_t shared) {
     (groups[shared].kem ? list_kems : list_curves)(offer, groups, 1 + policy->has_guess, shared);
+    if (policy->second_share) {
+        list_second_share(offer, policy->second_share);
+    }
     offer->library = (struct s2n_security_policy){
         .minimum_protocol_version = S2N_TLS13,
         .cipher_preferences = &policy->suite_list,
@@ -196,17 +208,25 @@ static void make_offer(struct offer *offer, const struct policy *policy,
 
 struct policy *policy_new(const struct tls_settings *settings) {
     const char *guess = settings_wrong_guess(settings);
-    struct group groups[2];
+    struct group groups[2], second = {0};
     struct s2n_cipher_suite *suite = find_suite(settings_cipher(settings));
     if (!suite || !refuse_providers(settings->providers) ||
         !find_group(guess ? guess : settings->group, &groups[0]) ||
-        !find_group(settings->group, &groups[1])) {
+        !find_group(settings->group, &groups[1]) ||
+        (settings->second_share && !find_group(settings->second_share, &second))) {
+        return NULL;
+    }
+    if (settings->second_share && !(groups[0].kem && second.curve)) {
+        tls_fail("s2n-tls sends a second share only for a curve, beside a KEM's");
         return NULL;
     }
     struct policy *policy = require_memory(calloc(1, sizeof *policy));
     policy->suite = suite;
     policy->suite_list = (struct s2n_cipher_preferences){.count = 1, .suites = &policy->suite};
-    policy->has_guess = guess != NULL;
+    policy->has_guess = guess && !settings_share_group_second(settings);
+    policy->group_name = groups[1].name;
+    policy->guess_name = groups[0].name;
+    policy->second_share = second.curve;
     make_offer(&policy->guess, policy, groups, 0);
     make_offer(&policy->offer, policy, groups, policy->has_guess);
     return policy;
@@ -224,10 +244,29 @@ void policy_end_guess(struct s2n_connection *connection) {
     connection->security_policy_override = NULL;
 }
 
+/* Our policy, if the server took the guess. s2n by then knows that group only by its number. */
+static const struct policy *policy_of_taken_guess(const struct s2n_connection *connection) {
+    const struct policy *policy = (const void *)((const char *)connection->config->security_policy -
+                                                 offsetof(struct policy, offer.library));
+    const struct s2n_kex_parameters *chosen = &connection->kex_params;
+    const struct offer *offer = &policy->offer;
+    bool was_taken =
+        chosen->server_ecc_evp_params.negotiated_curve == &offer->curve_without_share ||
+        chosen->server_kem_group_params.kem_group == &offer->kem_without_share;
+    return was_taken ? policy : NULL;
+}
+
 /* By default s2n would send the peer an orderly close, and report only an invalid state to us. */
 void note_failure(struct s2n_connection *connection) {
     bool lacks_group = s2n_errno == S2N_ERR_INVALID_SUPPORTED_GROUP_STATE;
-    tls_fail("%s", lacks_group ? "the two ends share no group" : s2n_strerror(s2n_errno, NULL));
+    const struct policy *policy = policy_of_taken_guess(connection);
+    if (policy) {
+        tls_fail("asked for group %s, but the server chose %s, the first key share, and asked for "
+                 "no retry",
+                 policy->group_name, policy->guess_name);
+    } else {
+        tls_fail("%s", lacks_group ? "the two ends share no group" : s2n_strerror(s2n_errno, NULL));
+    }
     s2n_queue_reader_handshake_failure_alert(connection);
 }
 

@@ -10,6 +10,7 @@ struct tls_connection {
     const struct tls_config *config;
     struct transport transport;
     enum phase phase;
+    bool has_sent;
     const uint8_t *early_data; /* what the client has yet to send of it */
     ssize_t early_size;
     struct bytes early_input; /* server: 0-RTT data, kept until the handshake is done */
@@ -24,6 +25,11 @@ static int receive_bytes(void *context, uint8_t *data, uint32_t capacity) {
 static int send_bytes(void *context, const uint8_t *data, uint32_t size) {
     struct tls_connection *connection = context;
     policy_end_guess(connection->library); /* by the first send, the first hello is written */
+    if (!connection->has_sent && connection->phase == EARLY_DATA &&
+        mend_offered_ticket(connection->library) < 0) {
+        errx(EXIT_FAILURE, "out of memory");
+    }
+    connection->has_sent = true;
     return connection->transport.send(connection->transport.context, data, size);
 }
 
@@ -102,11 +108,13 @@ static enum tls_status stopped(struct tls_connection *connection, s2n_blocked_st
 static struct tls_facts read_facts(struct s2n_connection *library) {
     s2n_early_data_status_t early_data = S2N_EARLY_DATA_STATUS_NOT_REQUESTED;
     s2n_connection_get_early_data_status(library, &early_data);
+    const char *alpn = s2n_get_application_protocol(library) ?: "";
     struct tls_facts facts = {
         .is_tls13 = s2n_connection_get_actual_protocol_version(library) == S2N_TLS13,
         .cipher = negotiated_cipher(library),
         .group = "none",
         .signature = "none",
+        .protocol = protocol_named(alpn, strlen(alpn)),
         .retried = strstr(s2n_connection_get_handshake_type_name(library), "HELLO_RETRY") != NULL,
         .resumed = s2n_connection_is_session_resumed(library) == 1,
         .early_data_accepted = early_data == S2N_EARLY_DATA_STATUS_END,

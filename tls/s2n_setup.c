@@ -82,6 +82,8 @@ static bool issue_tickets(struct s2n_config *library, uint32_t early_data_limit)
         s2n_config_set_ticket_encrypt_decrypt_key_lifetime(library, TICKET_LIFETIME_S) < 0 ||
         s2n_config_set_ticket_decrypt_key_lifetime(library, TICKET_LIFETIME_S) < 0 ||
         s2n_config_add_ticket_crypto_key(library, name, sizeof name, key, sizeof key, 0) < 0 ||
+        (early_data_limit > 0 &&
+         s2n_config_set_psk_selection_callback(library, choose_and_mend_ticket, NULL) < 0) ||
         s2n_config_set_server_max_early_data_size(library, early_data_limit) < 0) {
         return cannot("issue tickets");
     }
@@ -124,11 +126,11 @@ static bool ask_for_staple(struct s2n_config *library) {
     return true;
 }
 
-static bool pad_hello(struct s2n_config *library, size_t padding) {
-    FREED_ON_RETURN struct bytes list = padding_protocols(padding);
-    for (const uint8_t *name = list.data; name < list.data + list.size; name += 1 + name[0]) {
-        if (s2n_config_append_protocol_preference(library, name + 1, name[0]) < 0) {
-            return cannot("pad the ClientHello");
+static bool list_protocols(struct s2n_config *library, const struct tls_settings *settings) {
+    FREED_ON_RETURN struct bytes list = alpn_list(settings);
+    for (size_t at = 0; at < list.size; at += 1 + list.data[at]) {
+        if (s2n_config_append_protocol_preference(library, list.data + at + 1, list.data[at]) < 0) {
+            return cannot("set the ALPN list");
         }
     }
     return true;
@@ -141,8 +143,7 @@ static bool set_up_client(struct tls_config *config, const struct tls_settings *
         return cannot("offer a client chain");
     }
     return (!settings_use_tickets(settings) || accept_tickets(config)) &&
-           (!settings->ocsp || ask_for_staple(config->library)) &&
-           (!settings->hello_padding || pad_hello(config->library, settings->hello_padding));
+           (!settings->ocsp || ask_for_staple(config->library));
 }
 
 static int log_key(void *log, struct s2n_connection *connection, uint8_t *line, size_t size) {
@@ -177,6 +178,7 @@ static bool set_up(struct tls_config *config, const struct tls_settings *setting
     return (!settings->chain || add_identity(config, settings)) &&
            (!settings->root || add_root(config->library, settings->root)) &&
            (!settings->key_log || log_keys(config, settings->key_log)) &&
+           list_protocols(config->library, settings) &&
            (settings->is_server ? set_up_server : set_up_client)(config, settings);
 }
 

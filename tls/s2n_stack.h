@@ -35,6 +35,12 @@ MUST_CHECK int policy_apply(const struct policy *policy, struct s2n_config *conf
 void policy_begin_guess(const struct policy *policy, struct s2n_connection *connection);
 void policy_end_guess(struct s2n_connection *connection);
 
+/* For 0-RTT with ALPN. A client calls the first once its hello is written. The second is a server's
+ * PSK selection callback. */
+MUST_CHECK int mend_offered_ticket(struct s2n_connection *connection);
+int choose_and_mend_ticket(struct s2n_connection *connection, void *context,
+                           struct s2n_offered_psk_list *offered);
+
 /* tls_fail() after a protocol error. It also readies an alert for the peer. */
 void note_failure(struct s2n_connection *connection);
 /* By its IANA name. */

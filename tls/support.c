@@ -9,7 +9,7 @@ enum {
     SMALLEST_RECORD = 512,
     LARGEST_RECORD = 16384,
     SMALLEST_PADDING = 17,   /* the ALPN extension with HTTP/1.1 and one more name */
-    LARGEST_PADDING = 60000, /* leaves room for a key share in a ClientHello's 64 KiB */
+    LARGEST_PADDING = 61000, /* leaves room for a key share in a ClientHello's 64 KiB */
     LARGEST_FILE = 1 << 20,
 };
 
@@ -52,6 +52,10 @@ const char *settings_wrong_guess(const struct tls_settings *settings) {
     return guess && strcasecmp(guess, settings->group) != 0 ? guess : NULL;
 }
 
+bool settings_share_group_second(const struct tls_settings *settings) {
+    return settings->second_share && strcasecmp(settings->second_share, settings->group) == 0;
+}
+
 static bool check_optional_size(const char *what, long size, long smallest, long largest) {
     return size == 0 || (size >= smallest && size <= largest) ||
            tls_fail("%s is %ld bytes, and must be %ld to %ld", what, size, smallest, largest);
@@ -80,7 +84,8 @@ static bool check_resumption(const struct tls_settings *settings) {
     if (settings->is_server ? settings->root : settings->chain) {
         return tls_fail("a resumed handshake has no client chain: ask for one or the other");
     }
-    if (settings_use_early_data(settings) && settings_wrong_guess(settings)) {
+    if (settings_use_early_data(settings) && settings_wrong_guess(settings) &&
+        !settings_share_group_second(settings)) {
         return tls_fail("a HelloRetryRequest discards 0-RTT data: ask for one or the other");
     }
     return true;
@@ -118,15 +123,32 @@ bool open_key_log(const char *path, FILE **log) {
     return true;
 }
 
-struct bytes padding_protocols(size_t hello_padding) {
-    static const char http[] = "\x08http/1.1"; /* stock servers refuse a list without it */
-    const size_t framing = 6;                  /* the extension's type and two lengths */
-    struct bytes list = {.size = hello_padding - framing};
+struct bytes alpn_list(const struct tls_settings *settings) {
+    const size_t framing = 6; /* the extension's type and two lengths */
+    size_t padding = settings->is_server ? 0 : settings->hello_padding;
+    bool is_h1 = !settings->protocol || strcmp(settings->protocol, "h1") == 0;
+    if (is_h1 && padding == 0) {
+        return (struct bytes){0};
+    }
+    const char *name = is_h1 ? "http/1.1" : settings->protocol;
+    size_t length = strlen(name);
+    struct bytes list = {.size = is_h1 ? padding - framing : 1 + length + padding};
     list.data = memset(require_memory(malloc(list.size)), 'x', list.size);
-    memcpy(list.data, http, strlen(http));
-    for (size_t at = strlen(http); at < list.size; at += 1 + list.data[at]) {
+    list.data[0] = length;
+    memcpy(list.data + 1, name, length);
+    for (size_t at = 1 + length; at < list.size; at += 1 + list.data[at]) {
         size_t room = list.size - at - 1;
         list.data[at] = room <= UINT8_MAX ? room : UINT8_MAX / 2; /* never leaves a lone byte */
     }
     return list;
+}
+
+const char *protocol_named(const void *alpn, size_t size) {
+    static const char *const names[][2] = {{"http/1.1", "h1"}, {"h2", "h2"}, {"h3", "h3"}};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (size == strlen(names[i][0]) && memcmp(alpn, names[i][0], size) == 0) {
+            return names[i][1];
+        }
+    }
+    return size == 0 ? "h1" : "unknown";
 }

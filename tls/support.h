@@ -34,13 +34,17 @@ __attribute__((format(printf, 1, 2))) bool tls_fail(const char *format, ...);
 
 MUST_CHECK bool settings_check(const struct tls_settings *settings);
 const char *settings_cipher(const struct tls_settings *settings);
-/* The client's first share if that will cost a retry, or else NULL. */
+/* The client's first share if that is not for the group, or else NULL. */
 const char *settings_wrong_guess(const struct tls_settings *settings);
+/* Whether the group is the client's second share. */
+bool settings_share_group_second(const struct tls_settings *settings);
 bool settings_use_tickets(const struct tls_settings *settings);
 bool settings_use_early_data(const struct tls_settings *settings);
 
 MUST_CHECK bool read_whole_file(const char *path, struct bytes *contents);
 /* Opens a file that only its owner may read, and to which each line is appended whole. */
 MUST_CHECK bool open_key_log(const char *path, FILE **log);
-/* An ALPN list, in wire format, whose extension takes exactly `hello_padding` bytes. */
-struct bytes padding_protocols(size_t hello_padding);
+/* The ALPN list of this end in wire format, which may be empty. A client's carries its padding. */
+struct bytes alpn_list(const struct tls_settings *settings);
+/* As `tls_facts` names it. */
+const char *protocol_named(const void *alpn, size_t size);

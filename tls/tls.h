@@ -1,4 +1,4 @@
-/* TLS 1.3 with one suite, one group and one key share. Each library implements this. */
+/* TLS 1.3 with one suite and one group. Each library implements this. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,19 +11,21 @@
 /* What one end is asked to do. Text that is not given is NULL, and a number 0. */
 struct tls_settings {
     bool is_server;
-    const char *group;       /* in any letter case */
-    const char *first_share; /* client: the group that it guesses, by default `group` */
-    const char *cipher;      /* the suite's IANA name */
-    const char *chain;       /* PEM file of the certificates to send, leaf first */
-    const char *key;         /* PEM file of the leaf's private key */
-    const char *root;        /* PEM file that verifies the peer; a server then demands a chain */
-    const char *host;        /* client: the name that the server must prove */
-    const char *ocsp;        /* DER file that the server staples; a client then asks for it */
-    const char *resumption;  /* "none", "ticket" or "0rtt" */
-    const char *providers;   /* OpenSSL providers, names or paths, separated by colons */
-    const char *key_log;     /* file to append secrets to, in the NSS key log format */
-    long record_size;        /* the largest plaintext in a record that this end sends */
-    long hello_padding;      /* client: bytes to add to the ClientHello, for a KEM stand-in */
+    const char *group;        /* in any letter case */
+    const char *first_share;  /* client: the group that it guesses, by default `group` */
+    const char *second_share; /* client: a classical group that gets a share beside a KEM's */
+    const char *protocol;     /* "h1", "h2" or "h3". HTTP/1.1 needs no ALPN, so it sends none */
+    const char *cipher;       /* the suite's IANA name */
+    const char *chain;        /* PEM file of the certificates to send, leaf first */
+    const char *key;          /* PEM file of the leaf's private key */
+    const char *root;         /* PEM file that verifies the peer; a server then demands a chain */
+    const char *host;         /* client: the name that the server must prove */
+    const char *ocsp;         /* DER file that the server staples; a client then asks for it */
+    const char *resumption;   /* "none", "ticket" or "0rtt" */
+    const char *providers;    /* OpenSSL providers, names or paths, separated by colons */
+    const char *key_log;      /* file to append secrets to, in the NSS key log format */
+    long record_size;         /* the largest plaintext in a record that this end sends */
+    long hello_padding;       /* client: bytes to add to the ClientHello */
 };
 
 /* What a finished handshake really did. Every library spells these names alike. */
@@ -32,6 +34,7 @@ struct tls_facts {
     const char *cipher;
     const char *group;     /* as tls_each_group() spells it */
     const char *signature; /* the server's scheme by its IANA name, or "none" when resumed */
+    const char *protocol;  /* by ALPN: "h1", "h2", "h3" or "unknown". Without ALPN, "h1" */
     bool retried;
     bool resumed;
     bool early_data_accepted;
@@ -71,7 +74,7 @@ void tls_offer_early_data(struct tls_connection *connection, const void *data, s
 /* Call until TLS_DONE. A server that took 0-RTT data is done as soon as its library lets it answer,
  * and gets that data from tls_receive(). */
 MUST_CHECK enum tls_status tls_handshake(struct tls_connection *connection);
-/* Client, once the handshake is done. The names last as long as the config. */
+/* Once the handshake is done. The names last as long as the config. */
 struct tls_facts tls_describe(struct tls_connection *connection);
 
 /* Both report progress in their last argument, whatever the status. After TLS_WANT_WRITE, offer

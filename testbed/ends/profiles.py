@@ -11,6 +11,9 @@ from lastbyte.testbed.host.child import Options
 from lastbyte.testbed.host.sandbox import SCRATCH
 
 FIRST_PORT = 4433
+BROWSER_PADDING = 560
+"""Chromium 156's hybrid hello is 1,921 to 2,017 bytes. Ours, with both shares, is about 1,410."""
+SECOND_SHARE_BYTES = 38
 
 
 @dataclass(eq=False)
@@ -34,9 +37,10 @@ class Profile:
             "host": HOST_NAME,
             "signature": self.credentials.signature,
             "first-share": self.cell.first_share,
-            "hello-padding": self.cell.group.client_bytes,
             "chain": client and client.chain,
             "key": client and client.key,
+            "second-share": self.cell.second_share,
+            "hello-padding": _hello_padding(self.cell),
         }
 
     def server_options(self) -> Options:
@@ -50,12 +54,20 @@ class Profile:
         return {
             "port": self.port,
             "group": self.cell.group.base,
+            "protocol": self.cell.protocol,
             "cipher": self.cell.cipher,
             "resumption": self.cell.resumption,
             "record-size": self.cell.record_size,
             "providers": ":".join(self.cell.providers),
             "ocsp": self.credentials.ocsp,
         }
+
+
+def _hello_padding(cell: Cell) -> int:
+    if cell.hello == "minimal":
+        return cell.group.client_bytes
+    lacks_share = cell.group.stand_in and not cell.second_share
+    return cell.group.client_bytes + BROWSER_PADDING + SECOND_SHARE_BYTES * lacks_share
 
 
 def issue_profiles(cells: Iterable[Cell], directory: Path, keys: Path = SCRATCH) -> list[Profile]:

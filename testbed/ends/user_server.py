@@ -77,6 +77,7 @@ def _lay_out(program: UserProgram, profile: Profile, sizes: Iterable[int]) -> di
         "port": str(profile.port),
         "group": profile.cell.group.base,
         "cipher": profile.cell.cipher,
+        "protocol": profile.cell.protocol,
         "files": str(bodies.parent),
         "directory": str(program.folder),
     }

@@ -29,8 +29,9 @@ class Forecast:
 def forecast(cell: Cell) -> Forecast:
     segment = cell.mtu - HEADER_BYTES
     flight = approximate_bytes(cell.chain) + cell.group.server_bytes + KEY_SHARE_BYTES
-    packets = (flight + cell.size_bytes) / segment
-    rounds = 1 + (cell.size_bytes > 0) + math.ceil(math.log2(packets / cell.initcwnd + 1))
+    sizes = cell.response_sizes
+    packets = (flight + sum(sizes)) / segment + 2 * len(sizes[1:])
+    rounds = 1 + len(sizes) + math.ceil(math.log2(packets / cell.initcwnd + 1))
     byte_ms = 0.008 / cell.bandwidth_mbit
     clean_ms = rounds * cell.rtt_ms + packets * segment * byte_ms
 

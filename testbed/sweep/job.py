@@ -1,6 +1,6 @@
 """A job is one try at one sample, as our client is told of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from lastbyte.scenario import Cell, Link, Scenario
@@ -25,6 +25,7 @@ class Job:
     fetches_ticket: bool = False
     only_holds: bool = False
     """Makes no connection, and holds the lane for other programs until the timeout."""
+    requests: int = 1
     starts_at: float = float("inf")
     """On the monotonic clock. The crew sets it."""
 
@@ -34,7 +35,8 @@ class Job:
     ) -> Self:
         """`cell` has the values that this sample draws."""
         seed = cell.link.seed(scenario.seed, sample)
-        return cls(profile, cell.link, cell.size_bytes, scenario.timeout_ms, gap_s, seed)
+        job = cls(profile, cell.link, cell.size_bytes, scenario.timeout_ms, gap_s, seed)
+        return replace(job, requests=cell.requests)
 
     @classmethod
     def check(cls, profile: Profile, link: Link = PERFECT_LINK, gap_s: float = 0.003) -> Self:
@@ -48,6 +50,7 @@ class Job:
             "address": address(SERVERS, lane.number),
             "port": self.profile.port,
             "size": self.size_bytes,
+            "requests": self.requests,
             "seed": self.seed,
             "timeout": round(self.timeout_ms * 1e6),
             "start": round(self.starts_at * 1e9),

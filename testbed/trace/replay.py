@@ -54,8 +54,8 @@ class Replay:
 
 def replay(scenario: Scenario, originals: Sequence[Original], link: str) -> list[Replay]:
     """`link` is the back end that the run used. Another stands in where this machine lacks it."""
-    if any(each.cell.size_bytes > LARGEST_RESPONSE for each in originals):
-        raise UsageError(f"a trace holds a response of at most {LARGEST_RESPONSE >> 20} MiB")
+    if any(sum(each.cell.response_sizes) > LARGEST_RESPONSE for each in originals):
+        raise UsageError(f"a trace holds responses of at most {LARGEST_RESPONSE >> 20} MiB")
     return list(sandbox.stream(_replay, scenario, originals, link))
 
 
@@ -96,7 +96,7 @@ class _Faults(NamedTuple):
 
 def _try(recorder: Recorder, job: Job, judge: Callable[[Row], _Faults]) -> dict[Capture, _Faults]:
     tries = {capture: judge(capture.row) for capture in recorder.record([job])}
-    count = min(TRIES_AT_ONCE, LARGEST_RESPONSE // max(job.size_bytes, 1))
+    count = min(TRIES_AT_ONCE, LARGEST_RESPONSE // max(job.size_bytes * job.requests, 1))
     deadline = time.monotonic() + PATIENCE_S
     while len(tries) < MOST_TRIES and time.monotonic() < deadline:
         if not all(faults.time or faults.lag for faults in tries.values()):

@@ -4,11 +4,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "client/http2_session.h"
+#include "client/page.h"
 #include "client/response.h"
 #include "common/options.h"
 #include "link/distribution.h"
 #include "link/frame.h"
 #include "server/request.h"
+#include "server/responder.h"
 
 /* Each returns whether it accepted the input, which is in a buffer of exactly its size. */
 typedef bool parser(const char *data, size_t size);
@@ -28,9 +31,63 @@ static bool parse_request(const char *data, size_t size) {
 
 static bool parse_response(const char *data, size_t size) {
     struct response response;
-    response_expect(&response, 5);
+    struct fetch fetch = {.size = 5};
+    response_expect(&response, &fetch);
     bool accepted = response_feed(&response, data, size) == NULL && response.complete;
-    assert(!accepted || response.body_bytes == 5);
+    assert(!accepted || fetch.received == 5);
+    return accepted;
+}
+
+static bool parse_http2_request(const char *data, size_t size) {
+    const struct responder *server = &http2_responder;
+    void *session = server->create();
+    size_t answered = 0;
+    for (size_t read = 0; read < size && !server->is_over(session);) {
+        read += server->feed(session, data + read, 1 + rand() % (size - read));
+        for (size_t piece; answered < 1 << 18 && (piece = server->output(session).size) > 0;) {
+            piece = 1 + rand() % piece;
+            server->note_sent(session, piece);
+            answered += piece;
+        }
+    }
+    server->free(session);
+    return answered > 2048;
+}
+
+static void count_responses(void *count, enum connection_event event, struct fetch *fetch) {
+    assert(event != RESPONSE_DONE || (fetch->status == 200 && fetch->received == fetch->size));
+    *(int *)count += event == RESPONSE_DONE;
+}
+
+static void discard(void *, const void *, size_t) {
+}
+
+static bool parse_http2_response(const char *data, size_t size) {
+    int responses = 0;
+    struct http2_session session = {.hear = count_responses, .send = discard, .owner = &responses};
+    struct fetch fetches[] = {{.size = 5}, {.size = 0}};
+    http2_begin(&session);
+    http2_request(&session, "a", &fetches[0]);
+    http2_request(&session, "a", &fetches[1]);
+    http2_flush(&session);
+    bool accepted = http2_feed(&session, data, size) == NULL && responses == 2;
+    http2_end(&session);
+    assert(responses <= 2);
+    return accepted;
+}
+
+static bool parse_page(const char *data, size_t size) {
+    struct page *page = page_new();
+    char *text = strndup(data, size), *rest = text;
+    bool accepted = true;
+    for (char *line; accepted && (line = strsep(&rest, "\n"));) {
+        accepted = page_add_line(page, line) == NULL;
+    }
+    for (long index = 1; index < page->count; index++) {
+        assert(page->requests[index].after < index && page->requests[index].origin < page->origins);
+    }
+    free(text);
+    free(page);
     return accepted;
 }
 
@@ -110,6 +167,18 @@ int main(int count, char **arguments) {
          "GET /bytes/204800 HTTP/1.1\r\nHost: a\r\n\r\nGET /bytes/1 HTTP/1.0\r\n\r\n");
     FUZZ(parse_response,
          "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n");
+    FUZZ(parse_http2_request,
+         NGHTTP2_CLIENT_MAGIC "\0\0\0\4\0\0\0\0\0" /* SETTINGS */
+                              "\0\0\x12\1\5\0\0\0\1\x82\x87\x41\1a\x44\x0b/bytes/2048" /* GET */
+                              "\0\0\4\1\5\0\0\0\3\x82\x87\xbf\xbe" /* the same again */
+                              "\0\0\4\3\0\0\0\0\3\0\0\0\x08"       /* RST_STREAM */
+                              "\0\0\4\x08\0\0\0\0\0\0\1\0\0");     /* WINDOW_UPDATE */
+    FUZZ(parse_http2_response, "\0\0\0\4\0\0\0\0\0"                /* SETTINGS */
+                               "\0\0\1\1\4\0\0\0\1\x88"            /* 200 */
+                               "\0\0\1\1\5\0\0\0\3\x88"            /* 200, with no body */
+                               "\0\0\5\0\1\0\0\0\1hello"           /* DATA */
+                               "\0\0\x08\6\0\0\0\0\0pingpong");
+    FUZZ(parse_page, "--size=9\t--document\n--origin=1\t--after=0\t--pause=5\n--after=1");
     FUZZ(parse_options, "--group=x25519\t--size=204800\t--warm-up");
     FUZZ(parse_table, "# a table\n -32768 -5 0\n 17 32767\n");
     FUZZ(parse_frame, "\1\1\x42\0\4\0\0\0\0\0"                                 /* virtio */

@@ -51,7 +51,8 @@ enum outcome {
 
 static enum outcome read_three_bytes(const char *text) {
     struct response response;
-    response_expect(&response, 3);
+    struct fetch fetch = {.size = 3};
+    response_expect(&response, &fetch);
     if (response_feed(&response, text, strlen(text)) || response_feed(&response, "", 0)) {
         return WRONG;
     }

@@ -199,6 +199,40 @@ def test_our_client_fails_with_a_wrong_root_host_name_or_group(s_server, our_cli
     last_row(our_client(port))
 
 
+@pytest.mark.parametrize(
+    ("guess", "group"),
+    [("x25519", HYBRID), (HYBRID, "x25519"), ("x25519", "secp384r1"), (HYBRID, "MLKEM1024")],
+)
+def test_a_server_that_takes_the_guess_is_named_as_the_cause(s_server, our_client, guess, group):
+    result = our_client(s_server("-groups", f"{guess}:{group}"), group=group, first_share=guess)
+    assert f"asked for group {group}, but the server chose {guess}" in result.stderr
+
+
+def test_a_server_is_held_to_the_protocol(s_server, our_client):
+    result = our_client(s_server(), protocol="h2")
+    assert "asked for protocol h2, but the server chose h1" in result.stderr
+    assert (result.returncode, result.stdout) == (1, "")
+
+
+@pytest.mark.parametrize("resumption", ["none", "ticket", "0rtt"])
+@pytest.mark.parametrize("protocol", ["h1", "h2"])
+def test_requests_share_a_connection(sanitized, our_server, our_client, protocol, resumption):
+    options = {"protocol": protocol, "resumption": resumption}
+    row = last_row(our_client(our_server(**options), requests=200, size=70_000, **options))
+    assert (row["negotiated_protocol"], row["connections"]) == (protocol, 1)
+
+
+def test_curl_fetches_several_bodies_at_once_over_http2(sanitized, our_server, issuer, tmp_path):
+    classical = issuer.issue(Chain("rsa2048"))
+    port = our_server(classical, group="x25519", protocol="h2")
+    command = ["curl", "-s", "--http2", "--parallel", "--noproxy", "*", "--cacert", classical.root]
+    command += ["--resolve", f"{HOST_NAME}:{port}:{LOOPBACK}", "-o", tmp_path / "#1"]
+    command += ["-w", "%{http_version} %{http_code} %{size_download} %{num_connects}\n"]
+    url = f"https://{HOST_NAME}:{port}/bytes/{{0,1,5000000,x}}"
+    lines = subprocess.check_output([*command, url], text=True, timeout=20).splitlines()
+    assert sorted(lines) == ["2 200 0 1", "2 200 1 0", "2 200 5000000 0", "2 404 0 0"]
+
+
 def test_our_client_fails_at_our_server_of_another_group(our_server, our_client):
     result = our_client(our_server(), group="x25519")
     assert (result.returncode, result.stdout) == (1, "")

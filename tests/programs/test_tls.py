@@ -116,6 +116,23 @@ def test_a_wrong_guess_costs_a_round_trip_and_its_one_share(connect, guess, grou
     assert 130 < hello < 230
 
 
+@pytest.mark.parametrize(
+    ("guess", "group", "retries"),
+    [
+        (HYBRID, HYBRID, 0),
+        (HYBRID, "x25519", 0),
+        (HYBRID, "secp384r1", 1),
+        (HYBRID, "MLKEM1024", 1),
+    ],
+)
+def test_a_second_share_serves_its_own_group_without_a_retry(connect, guess, group, retries):
+    row = connect(both={"group": group}, client={"first-share": guess, "second-share": "x25519"})
+    assert (row["group"], row["retried"]) == (group, retries)
+    if not retries:
+        # OpenSSL also lists point formats.
+        assert row["bytes_up"] - connect()["bytes_up"] - GROUPS["x25519"][0] in (6, 12)
+
+
 def test_a_ticket_saves_the_chain_but_no_round_trip(connect):
     row = connect(Chain("mldsa44"), both={"resumption": "ticket"}, size=1, connections=5)
     assert (features(row), round_trips(row), row["signature"]) == ({"resumed"}, (1, 2), "none")
@@ -251,7 +268,7 @@ def test_a_wrong_root_or_host_name_fails(connect, issuer):
         ({"both": {"resumption": "often"}}, "not often"),
         ({"both": {"record-size": 100}}, "512 to 16384"),
         ({"both": {"providers": "absent"}}, "provider"),
-        ({"client": {"hello-padding": 16}}, "17 to 60000"),
+        ({"client": {"hello-padding": 16}}, "17 to 61000"),
         ({"client": {"resumption": "0rtt", "first-share": "x25519"}}, "discards 0-RTT"),
         ({"client": {"root": "/nowhere.pem"}}, "/nowhere.pem"),
         ({"server": {"key": "/nowhere.pem"}}, "No such file"),

@@ -27,6 +27,8 @@ MEASURED: Mapping[str, type] = {
     "server_cpu_ms": float,
     "client_handshake_cpu_ms": float,
     "server_handshake_cpu_ms": float,
+    "connections": int,
+    "negotiated_protocol": str,
     "host": str,
 }
 """They follow the cell's columns. A new one goes before `host`, and is blank in older runs."""

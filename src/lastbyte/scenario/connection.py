@@ -1,10 +1,20 @@
 """The keys of what is done over the link: the handshake, and then the request."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lastbyte.scenario.key import NAME, Key
-from lastbyte.scenario.values import COMMAND, PROVIDERS, SIZE, Choice, Free, read_name, read_word
+from lastbyte.scenario.values import (
+    COMMAND,
+    COUNT,
+    PROVIDERS,
+    SIZE,
+    Choice,
+    Free,
+    read_name,
+    read_word,
+)
 
 if TYPE_CHECKING:
     from lastbyte.scenario.cell import Group
@@ -14,6 +24,8 @@ STACK = Choice(("s2n", "openssl"))
 CIPHER = Choice(
     ("TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256")
 )
+PROTOCOL = Choice(("h1", "h2"))
+_CLASSICAL_GROUP = re.compile(r"x25519|x448|secp\d+r1|brainpool\w+|ffdhe\d+", re.IGNORECASE)
 _CHAIN = Free("a name or chain keys", read_name)
 
 # fmt: off
@@ -29,6 +41,13 @@ class Request:
     size_bytes: int = Key(
         "size", "Response size", SIZE.between("0", "1GiB"),
         "the response's body; at 0 no request is sent", "0").field()
+    requests: int = Key(
+        "requests", "Requests", COUNT.between("1", "1000"),
+        "how many of `size`, one after another on the one connection", "1").field()
+
+    @property
+    def response_sizes(self) -> list[int]:
+        return [self.size_bytes] * self.requests if self.size_bytes else []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +72,12 @@ class Handshake:
         "first_share", "First key share", Free(NAME.accepts, read_word),
         "the group that the client guesses; a wrong guess costs a HelloRetryRequest",
         follows=_GROUP).field()
-    """None unless it differs from the group, and so forces a retry."""
+    """None unless it differs from the group."""
+    hello: str = Key(
+        "hello", "Hello", Choice(("minimal", "browser")),
+        "`browser` makes the ClientHello as large as Chromium's, with its second key share",
+        "minimal").field()
+    protocol: str = Key("protocol", "Protocol", PROTOCOL, "the version of HTTP", "h1").field()
     cipher: str = Key("cipher", "Cipher", CIPHER, "the cipher suite", CIPHER.choices[0]).field()
     record_size_bytes: int | None = Key(
         "record_size", "Record size", SIZE.between("512", "16KiB"),
@@ -65,4 +89,14 @@ class Handshake:
     server: tuple[str, ...] | None = Key(
         "server", "Server", COMMAND,
         "starts your server in place of ours; needs `--allow-exec`").field()
+
+    @property
+    def second_share(self) -> str | None:
+        """A browser sends a classical key share beside a post-quantum one."""
+        is_classical = _CLASSICAL_GROUP.fullmatch(self.first_share or self.group.base)
+        return "x25519" if self.hello == "browser" and not is_classical else None
+
+    @property
+    def needs_retry(self) -> bool:
+        return bool(self.first_share) and self.group.base.lower() != self.second_share
 # fmt: on

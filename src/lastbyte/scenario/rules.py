@@ -13,7 +13,7 @@ _SMALLEST_PADDING = 17
 
 
 def check(cell: Cell) -> None:
-    for rule in (_stack, _handshake, _compression, _stand_in, _user_server):
+    for rule in (_stack, _request, _handshake, _compression, _stand_in, _user_server):
         for keys, reason in rule(cell):
             raise ScenarioError(cell.locate(*keys.split()), reason)
 
@@ -33,13 +33,18 @@ def _stack(cell: Cell) -> Iterator[Refusal]:
         yield "providers", "only OpenSSL has providers; add `stack: openssl`"
 
 
+def _request(cell: Cell) -> Iterator[Refusal]:
+    if cell.requests > 1 and cell.size_bytes == 0:
+        yield "requests size", "at size 0 no request is sent; give a `size` of 1 or more"
+
+
 def _handshake(cell: Cell) -> Iterator[Refusal]:
     shows_late = "shows only in the time to first byte, so it needs a response; use `size: 1`"
     if cell.client_chain and cell.size_bytes == 0:
         yield "size client_chain client_chain.key", f"the cost of mutual TLS {shows_late}"
     if cell.resumption == "0rtt" and cell.size_bytes == 0:
         yield "size resumption", f"the gain of 0-RTT {shows_late}"
-    if cell.resumption == "0rtt" and cell.first_share:
+    if cell.resumption == "0rtt" and cell.needs_retry:
         yield (
             "first_share",
             "a HelloRetryRequest makes the server drop 0-RTT data;"
