@@ -39,6 +39,15 @@ def test_rare_seconds_of_either_sign_are_covered(count, slower, faster):
     assert min(coverage(added.ms, ms), coverage(added.pct, pct)) >= 0.93
 
 
+@pytest.mark.parametrize("count", [30, 300, 3000])
+@pytest.mark.parametrize("loss", [0.03, 0.1, 0.2])
+def test_timeouts_that_double_are_covered(count, loss):
+    losses_in_a_row = np.random.default_rng(6).geometric(1 - loss, (TRIALS, count)) - 1
+    baseline = np.full(losses_in_a_row.shape, 200.0)
+    added = mean_added(baseline + 1000 * (2.0**losses_in_a_row - 1), baseline)
+    assert coverage(added.ms, 1000 * loss / (1 - 2 * loss)) >= 0.9
+
+
 def test_a_t_interval_would_not_cover_them():
     times, baseline, truth, _ = pairs(np.random.default_rng(1), (TRIALS, 100), 0.01, 0)
     mean, arm = (times - baseline).mean(1), 1.98 * (times - baseline).std(1, ddof=1) / 10

@@ -3,8 +3,8 @@
 The testbed stops a comparison by this interval, and the analysis reports it.
 
 Most pairs differ by about the same time, and a few by a whole retransmission timeout. A t interval
-is far too narrow until several of those few have been seen. So each bound assumes one more extreme
-pair on its side, and allows for skew. This is Gaffke's bound, computed from three moments.
+is far too narrow until several of those few have been seen. So each bound allows for skew, and
+assumes one more pair on its side: a lost SYN, or half of the most extreme pair if that is more.
 """
 
 from collections.abc import Sequence
@@ -100,7 +100,7 @@ def _interval(
 
 def _arm(pulls: Values, unseen: Values, quantile: Values) -> Values:
     """How far above the mean its upper bound is, by Wilson and Hilferty's gamma quantile."""
-    extra = np.maximum(pulls.max(-1), unseen)
+    extra = np.maximum(pulls.max(-1) / 2, unseen)
     squares = pulls * pulls
     spread = np.sqrt(squares.sum(-1) + extra**2)
     skew = 2 * ((squares * pulls).sum(-1) + extra**3) / np.maximum(spread**3, 1e-30)
