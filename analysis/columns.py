@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from lastbyte.paired import Values
 
@@ -29,16 +30,20 @@ class Columns:
                 self._arrays[name] = self.of_cells([cell[name] for cell in self._cells])
         return self._arrays[name]
 
-    def of_cells(self, values: list[Any]) -> Values:
+    def of_cells(self, values: ArrayLike) -> Values:
         """Give each sample its cell's value."""
         return np.append(np.array(values, dtype=float)[self.frame["cell"].to_numpy()], np.nan)
 
     def metric(self, metric: str) -> Values:
         """A time that was never reached is infinite. CPU time is of completed connections."""
-        values = self.column(f"{metric}_ms")
-        if metric in TIMES:
-            return np.where(np.isnan(values) & (self.column("sample") >= 0), np.inf, values)
-        return np.where(np.isnan(self.column("ttlb_ms")), np.nan, values)
+        values, completed = self.column(f"{metric}_ms"), ~np.isnan(self.column("ttlb_ms"))
+        if metric not in TIMES:
+            return np.where(completed, values, np.nan)
+        # The user's client may leave a time out of every row. That time is unknown.
+        blanks = np.bincount(
+            self.frame["cell"], (np.isnan(values) & completed)[:-1], len(self._cells)
+        )
+        return np.where(np.isnan(values) & (self.of_cells(blanks) == 0), np.inf, values)
 
     def lag(self, metric: str) -> Values:
         """CPU time has no lag."""

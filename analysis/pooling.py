@@ -51,11 +51,14 @@ def _pool(cells: Sequence[Result], weights: Sequence[float], aside: set[str]) ->
     return Result(columns, cells[0].derived, parts)
 
 
-def bins(results: Sequence[Result], name: str, drawn: "pd.Series[Any]") -> list[Result]:
-    """Split each result by the value that its samples drew, in the order of the values."""
-    codes, values = _binned(drawn)
+def bins(results: Sequence[Result], name: str, samples: pd.DataFrame) -> list[Result]:
+    """Split each result by the value that its samples drew, in the order of the values or RTTs."""
+    codes, values = _binned(samples[name])
+    order = list(range(len(values)))
+    if name == "network":
+        order = samples["rtt_ms"].groupby(codes).median().sort_values().index.tolist()
     found = []
-    for code, value in enumerate(values):
+    for code, value in ((code, values[code]) for code in order):
         split = {}
         for whole in {*results, *(result.baseline or result for result in results)}:
             parts = [
@@ -67,6 +70,13 @@ def bins(results: Sequence[Result], name: str, drawn: "pd.Series[Any]") -> list[
             split[whole].baseline = whole.baseline and split[whole.baseline]
         found += [split[whole] for whole in results]
     return found
+
+
+def on_the_same_visits(results: Sequence[Result], count: int) -> list[Result]:
+    return [
+        Result(one.columns, one.derived, [p._replace(rows=p.rows[:count]) for p in one.parts])
+        for one in results
+    ]
 
 
 def _binned(drawn: "pd.Series[Any]") -> tuple[Any, list[Any]]:

@@ -59,13 +59,20 @@ class Run:
         measured = found[0].estimator.counts("ttlb")[2] if found else []
         return [r for r in found if measured[r.place] and selection.matches(r.columns, unpooled)]
 
+    def on_the_same_visits(self, results: list[Result]) -> list[Result]:
+        """`precision` may stop some cells of a population earlier than others."""
+        counts = {len(part.rows) for result in results for part in result.parts}
+        if not self.drawn or len(counts) < 2:
+            return results
+        return self._estimated(pooling.on_the_same_visits(results, min(counts)))
+
     def _pooled(self, mix: Mix, binned: Sequence[str]) -> list[Result]:
         if not (mix or binned):
             return self.cells
         if (key := repr((mix, binned))) not in self._made:
             results = pooling.pools(self.cells, mix) if mix else self.cells
             for name in binned:
-                results = pooling.bins(results, name, self.samples[name])
+                results = pooling.bins(results, name, self.samples)
             self._made[key] = self._estimated(results)
         return self._made[key]
 

@@ -88,9 +88,14 @@ def simulate(path, scenario, *, seed=0, slower=1, change=None, **record):
     """`change(cell, sample)` gives columns to put in place of the model's."""
     draw = random.Random(seed)
     record = record_of(scenario) | record
+    columns = [cell["columns"] for cell in record["scenario"]["cells"]]
     with RunWriter.create(path, record) as writer:
         for sample in range(scenario.samples):
-            for cell in (cell["columns"] for cell in record["scenario"]["cells"]):
+            for planned in scenario.cells:
+                if sample >= record.get("settled", {}).get(str(planned.number), scenario.samples):
+                    continue
+                cell = columns[planned.number]
+                cell = scenario.visit(planned, sample).columns() if planned.drawn else cell
                 measured = connection(cell, draw, scenario.timeout_ms, slower)
                 measured |= {"sample": sample} | (change(cell, sample) if change else {})
                 if measured.get("ttlb_ms") is None and measured["status"] == "ok":

@@ -84,6 +84,8 @@ class _Builder:
         self.is_mean = figure["measure"] in MEANS
         results = run.results(figure["where"], figure["mix"], [*self.x, *figure["series"]])
         self.results = [result for result in results if self._belongs(result)]
+        if self.kind == "cdf" and not set(figure["series"]) & set(run.drawn):
+            self.results = run.on_the_same_visits(self.results)
         percentiles = [50] if self.kind == "cdf" or self.is_mean else figure["percentiles"]
         self.points = [_Point(r, percentile) for percentile in percentiles for r in self.results]
         self.published = dict(self._published(judgements))
@@ -197,7 +199,9 @@ class _Builder:
     def _quantity(self) -> str:
         metric = wording.METRIC_NAMES[self.figure["metric"]]
         unit = "%" if self.figure["measure"].endswith("_pct") else "ms"
-        words = "mean " * self.is_mean + "increase in " * self.is_increase + metric
+        words = (
+            "mean added " + metric if self.is_mean else "increase in " * self.is_increase + metric
+        )
         return f"{wording.sentence_case(words)} ({unit})"
 
     def _title(self) -> str:
@@ -217,7 +221,7 @@ class _Builder:
         parts = [
             " ".join(subject) if subject[:1] == who else wording.sentence_case(" ".join(subject)),
             labels.shared(self.results, {*labels.conditions, *self.figure["where"]} - {"config"}),
-            f"the {self.run.population} population" if self.run.drawn else "",
+            f"Population: {self.run.population}" if self.run.drawn else "",
             f"pooled over {labels.mix(self.figure['mix'])}" if self.figure["mix"] else "",
             wording.percentile_name(*percentiles)
             if self.x and len(percentiles) == 1 and not self.is_mean

@@ -1,6 +1,7 @@
 """The kinds of figure: lines, dots, bars, CDFs and heat maps."""
 
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from rich.cells import cell_len
 
 from lastbyte.analysis.figures import style
 from lastbyte.analysis.figures.charts import Chart, Look, Panel
+from lastbyte.analysis.pooling import Bin
 from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
 from lastbyte.paired import Values
@@ -159,8 +161,10 @@ def _places(chart: Chart) -> Values:
 def _label_steps(axes: Axes, chart: Chart, places: Values, inches: float) -> None:
     """Numbers are thinned out to fit. Names are all kept, and slanted."""
     names = [style.wrapped(name, 2.4, 1) for _, name in chart.steps]
+    if isinstance(chart.steps[0][0], Bin):
+        names = [re.sub("(?<=to) |(?<=under) | (?=or more)", "\n", name) for name in names]
     room = inches * _DIGITS_PER_INCH / len(names)
-    stride = math.ceil((max(map(cell_len, names)) + 1) / room)
+    stride = math.ceil((max(map(cell_len, "\n".join(names).splitlines())) + 1) / room)
     if stride > 1 and (len(names) <= 6 or any(isinstance(v, str) for v, _ in chart.steps)):
         axes.set_xticks(places, names, rotation=40, ha="right", rotation_mode="anchor")
     else:

@@ -72,10 +72,10 @@ def wrapped(text: str, inches: float, most_lines: int = 3) -> str:
 class Frame:
     """Panels under a title and a subtitle, with a legend and notes beneath, never overlapping."""
 
-    def __init__(self, panels: int, panel_height: float = 0) -> None:
+    def __init__(self, panels: int, panel_height: float = 0, width: float = 0) -> None:
         self.columns = 1 if panels == 1 else 2 if panels in (2, 4) else 3
         rows = -(-panels // self.columns)
-        self.width = {1: 6.4, 2: 8.0, 3: 10.0}[self.columns]
+        self.width = width or {1: 6.4, 2: 8.0, 3: 10.0}[self.columns]
         self.panel_width = self.width / self.columns - 0.6
         self._body = rows * (panel_height or {1: 3.3, 2: 2.9, 3: 2.5}[self.columns])
         self.figure = Figure((self.width, self._body), DOTS_PER_INCH)

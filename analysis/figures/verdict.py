@@ -12,6 +12,7 @@ from lastbyte.analysis.figures import style
 from lastbyte.analysis.statistics.estimates import Estimate
 
 _ROW_INCHES = 0.42
+_BLANK = {"fc": "white", "ec": "none", "pad": 0.6}
 
 
 class Row(NamedTuple):
@@ -36,7 +37,7 @@ def render(chart: Chart, folder: Path, stem: str) -> bytes:
 
 
 def draw(chart: Chart) -> Figure:
-    frame = style.Frame(1, 0.8 + _ROW_INCHES * len(chart.rows))
+    frame = style.Frame(1, 0.8 + _ROW_INCHES * len(chart.rows), width=5.6)
     (axes,) = frame.panels
     for place, row in enumerate(chart.rows):
         (_bar if chart.is_single else _dots)(axes, place, row)
@@ -52,7 +53,7 @@ def draw(chart: Chart) -> Figure:
     axes.set_xlabel("Milliseconds" if chart.is_single else "Percent of the baseline's time")
     if chart.is_single:
         low, high = axes.get_xlim()
-        axes.set_xlim(low, high + 0.42 * (high - low))  # Room for the labels.
+        axes.set_xlim(low, high + 0.6 * (high - low))  # Room for the labels.
     key = "Lines are 95% intervals."
     key = key if chart.is_single else f"Each dot is one set of conditions. {key}"
     return frame.finish(chart.title, chart.subtitle, notes=[key, *chart.notes])
@@ -65,7 +66,15 @@ def _bar(axes: Axes, place: int, row: Row) -> None:
         axes.barh(place, estimate.value, 0.6, fc=face, ec=row.colour, lw=0.8)
         axes.hlines(place, estimate.low, estimate.high, style.INK, lw=1.1)
         end = np.nanmax([0, *estimate])
-    axes.annotate(row.label, (end, place), (5, 0), textcoords="offset points", va="center", size=8)
+    axes.annotate(
+        row.label,
+        (end, place),
+        (5, 0),
+        textcoords="offset points",
+        va="center",
+        size=8,
+        bbox=_BLANK,
+    )
 
 
 def _dots(axes: Axes, place: int, row: Row) -> None:

@@ -70,7 +70,8 @@ def steps(
         (cell, wait)
         for cell in cells
         for wait in explanations.waits(cell, _SHARE_OF_VISITS if drawn else 0.5)
-        if wait.cause != Cause.LOSS
+        # After the handshake, losses blur a count of round trips.
+        if wait.cause != Cause.LOSS and (wait.in_handshake or drawn or cell.parts[0].steady)
     ]
     return grouped(found, lambda pair: _step(pair[1]))
 

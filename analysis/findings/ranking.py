@@ -40,6 +40,13 @@ def is_settled(change: Change) -> bool:
     return is_certain(change) or is_small(change)
 
 
+def delays_only_first_byte(result: Result) -> bool:
+    """Whether its change to the last byte hides a later first byte."""
+    first, last = result.change("ttfb"), result.change()
+    is_hidden = last.ms.value < 0 or (is_small(last) and not is_small(first))
+    return is_hidden and is_certain(first) and first.ms.value > 0
+
+
 @dataclass(frozen=True)
 class Standing:
     """One config on one TLS library, with a result for each set of conditions."""
@@ -62,7 +69,8 @@ class Standing:
     @property
     def is_level(self) -> bool:
         """Whether every change is small, and none is certain."""
-        return len(self.settled()) == len(self.compared) and not self.certain
+        is_later = any(map(delays_only_first_byte, self.compared))
+        return len(self.settled()) == len(self.compared) and not self.certain and not is_later
 
     @property
     def cost(self) -> tuple[bool, float]:
@@ -84,7 +92,7 @@ class Ranking(NamedTuple):
 def rank(run: Run, identity: Sequence[str]) -> Ranking:
     """`identity` holds the columns that name a config."""
     pools = run.results({}, run.view["mix"]) if run.view["mix"] else []
-    names = [*identity, "stack", "server"]
+    names = [*identity, "stack", "server", "client"]
     alike = grouped(pools or run.results({}, {}), lambda result: result.values_of(names))
     standings = [Standing(results) for results in alike.values()]
     if any(standing.compared for standing in standings):

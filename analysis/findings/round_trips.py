@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lastbyte.analysis.findings.causes import Cause, Pairs
-from lastbyte.analysis.results import Result
+from lastbyte.analysis.results import Result, grouped
 from lastbyte.analysis.run import Run
+
+_GOOD_PART = 0.25
 
 
 class Effect(NamedTuple):
@@ -52,9 +54,12 @@ class Explanations:
         return [e for e in self.effects(result) if e.is_wait and e.share >= least_share]
 
     def reason(self, result: Result, change_ms: float, metric: str = "ttlb") -> Effect | None:
-        """The largest effect in the direction of a change, if it makes up a good part of it."""
-        for effect in self.effects(result):
-            in_time = effect.in_handshake or metric != "handshake"
-            if in_time and effect.mean_ms * np.sign(change_ms) >= abs(change_ms) / 4:
-                return effect
-        return None
+        """The cause that does most for a change, if it makes up a good part of it."""
+        effects = [e for e in self.effects(result) if e.in_handshake or metric != "handshake"]
+        # Lost packets slow some pairs and speed up others, so a cause counts by its net effect.
+        by_cause = grouped(effects, lambda effect: effect.cause)
+        net = {cause: sum(e.mean_ms for e in own) / change_ms for cause, own in by_cause.items()}
+        main = max(net, key=net.__getitem__, default=None)
+        if main is None or net[main] < _GOOD_PART:
+            return None
+        return next(effect for effect in by_cause[main] if effect.mean_ms * change_ms > 0)

@@ -11,7 +11,8 @@ from lastbyte.analysis.text.labels import Labels, splitting
 
 _LIBRARIES = {"s2n": "s2n-tls", "openssl": "OpenSSL"}
 _ALWAYS = ("group", "chain", "client_chain")
-_ENDS = ("stack", "server")
+_PROGRAMS = ("server", "client")
+_ENDS = ("stack", *_PROGRAMS)
 
 
 class Configs:
@@ -28,7 +29,9 @@ class Configs:
         library = _LIBRARIES.get(result.columns.get("stack", ""))
         name = self._labels.contender(result)
         name += f" on {library}" if "stack" in self._named_by else ""
-        return name + (f" with {_server(result)}" if "server" in self._named_by else "")
+        return name + "".join(
+            f" with {_program(result, e)}" for e in _PROGRAMS if e in self._named_by
+        )
 
     def setting(self, result: Result) -> str:
         """Its conditions, without those that its name or a mix covers."""
@@ -36,13 +39,11 @@ class Configs:
         return self._labels.describe(result, names)
 
     def library(self, result: Result) -> str:
+        """The library of lastbyte's ends, and any end that is the user's."""
         stack = result.columns.get("stack")
-        library = self._versions.get(stack) or _LIBRARIES.get(stack or "", "several TLS libraries")
-        return (
-            f"{_server(result)}, with a client on {library}"
-            if result.columns.get("server")
-            else library
-        )
+        library: str = self._versions.get(stack) or _LIBRARIES.get(stack or "", "several libraries")
+        users = [_program(result, end) for end in _PROGRAMS if result.columns.get(end)]
+        return " and ".join([*users, library][:2])
 
     def meaning(self, results: Sequence[Result]) -> str:
         """The group, the chains, and whatever else sets the config apart from the others."""
@@ -62,6 +63,6 @@ class Configs:
         return "; ".join(filter(None, [self.meaning(standing.results), library]))
 
 
-def _server(result: Result) -> str:
-    words = (result.columns.get("server") or "").split()
-    return f"the user's server ({PurePath(words[0]).name})" if words else "lastbyte's server"
+def _program(result: Result, end: str) -> str:
+    words = (result.columns.get(end) or "").split()
+    return f"the user's {end} ({PurePath(words[0]).name})" if words else f"lastbyte's {end}"

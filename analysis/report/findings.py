@@ -144,7 +144,10 @@ def _round_trips(reading: Reading, cells: Sequence[Result]) -> Iterator[str]:
     drawn = bool(reading.run.drawn)
     for step, found in details.steps(cells, reading.explanations, drawn).items():
         cell, wait = found[0]
-        trips = {0: "part of a round trip", 1: "a round trip"}.get(step.trips)
+        trips = {
+            0: "up to a round trip" if drawn else "part of a round trip",
+            1: "a round trip",
+        }.get(step.trips)
         where = _where(reading.labels, [cell for cell, _ in found], cells)
         if drawn and len(cells) == 1:
             where = f"in {wait.share:.0%} of the visits"

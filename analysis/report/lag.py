@@ -61,6 +61,19 @@ def sentences(run: Run, labels: Labels) -> Iterator[str]:
             " lag. Its CPU time is that of its processes, shared among the connections in flight,"
             " so only the mean is exact."
         )
+    yield from _users_client(cells, labels)
+
+
+def _users_client(cells: Sequence[Result], labels: Labels) -> Iterator[str]:
+    users = [cell for cell in cells if cell.columns.get("client")]
+    if users:
+        names = wording.listed(list(grouped(users, labels.contender)))
+        yield f"For {names}, the times are as the user's client printed them."
+    if unchecked := list(grouped((c for c in users if c.columns.get("server")), labels.contender)):
+        yield (
+            f"For {wording.listed(unchecked)}, both ends are the user's, so the group, cipher,"
+            " protocol and retries of the measured connections were not checked."
+        )
 
 
 def _remeasured(run: Run) -> dict[str, int]:

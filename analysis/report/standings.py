@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from lastbyte.analysis.figures import charts, verdict
+from lastbyte.analysis.figures import charts, style, verdict
 from lastbyte.analysis.findings import ranking
 from lastbyte.analysis.findings.ranking import Standing
 from lastbyte.analysis.report import provenance, reasons
@@ -124,7 +124,8 @@ def notes(reading: Reading) -> Iterator[str]:
     elif contenders:
         yield (
             "Times are the mean added time, with its 95% interval. A connection loses a round trip"
-            " if its last byte is later than the baseline's by three quarters of its RTT or more."
+            " if its last byte is later than the baseline's by three quarters of its RTT or more,"
+            " whether it waits or has more bytes to send."
         )
     if contenders and provenance.has_unseeded_loss(reading.run):
         yield (
@@ -170,5 +171,5 @@ def _bar(reading: Reading, standing: Standing, is_single: bool) -> verdict.Row:
     if not ranking.is_settled(change):
         label = "unsettled"
     elif why := _faster(reading, first, "ttlb"):
-        label += f"\n{why}"
+        label += f"\n{style.wrapped(why, 2.2, 2)}"
     return verdict.Row(name, colour, [change.ms], label)

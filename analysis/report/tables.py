@@ -80,7 +80,7 @@ def times(reading: Reading, results: Sequence[Result], metric: str) -> Table:
 def _time(result: Result, metric: str, percentile: float) -> Entry:
     time = result.estimate(metric, percentile)
     text = wording.shown(time.value, wording.number)
-    if not time.supported:
+    if time.known and not time.supported:
         needed = percentiles.samples_to_support(percentile)
         return Entry(text, f"needs {needed} samples", time.value, "faint")
     tone = "bad" if math.isinf(time.value) else ""
@@ -131,7 +131,7 @@ def handshakes(run: Run, labels: Labels) -> Table:
 
 _HANDSHAKE_KEYS = (
     *("config", "group", "chain", "client_chain", "resumption", "first_share"),
-    *("cipher", "record_size", "stack", "providers", "server", "compression"),
+    *("cipher", "record_size", "stack", "providers", "server", "client", "compression"),
 )
 
 

@@ -48,8 +48,14 @@ class _Comparison:
             yield f"{names} {'stay' if level[1:] else 'stays'} within {bound} of the baseline."
         if untold := len(others) - len(told):
             yield f"The table ranks {untold:,} more."
-        run = self.reading.run
-        if not (run.drawn or run.view["mix"]) and any(one.compared[1:] for one in contenders):
+        if any(standing.compared[1:] for standing in contenders):
+            yield from self._about_ranges(contenders)
+
+    def _about_ranges(self, contenders: Sequence[Standing]) -> Iterator[str]:
+        run, total = self.reading.run, sum(len(standing.compared) for standing in contenders)
+        if unsettled := total - sum(len(standing.settled()) for standing in contenders):
+            yield f"This leaves out {unsettled:,} of {total:,} comparisons, which are unsettled."
+        if not (run.drawn or run.view["mix"]):
             yield "No average is given, because a grid does not say how common each cell is."
 
     def _opening(self) -> str:
@@ -91,7 +97,7 @@ class _Comparison:
         said = f"{self._name(standing, is_first)} {_amount(change)}"
         if wait := ranking.lost_round_trip(result, self.reading.explanations):
             said += f", and {_losing(result)}{self._because(result, wait)}"
-        elif ranking.is_certain(change) and change.ms.value < 0 < first_byte.ms.low:
+        elif ranking.delays_only_first_byte(result):
             said += f", though its first byte is {wording.milliseconds(first_byte.ms.value)} later"
         if ranking.is_certain(change) and change.ms.value < 0:
             gain = reasons.sentence(result, self._main_reason(result))
@@ -117,8 +123,6 @@ class _Comparison:
             if regained := sum(ranking.makes_up(result) for result in losing):
                 said += f" (and makes it up by the last byte in {regained:,})"
             said += self._because(example, losing[example])
-        if unsettled := len(standing.compared) - len(settled):
-            said += f"; it is unsettled in {unsettled:,} of {total}"
         yield f"{said}."
         yield from self._best(standing)
 

@@ -101,8 +101,8 @@ class Labels:
     def phrase(self, name: str, value: Any) -> str:
         """A value that says what it is the value of."""
         key = self.key(name)
-        if name == "server" and value is None:
-            return "lastbyte's server"
+        if name in ("server", "client") and value is None:
+            return f"lastbyte's {name}"
         if value is None or (name in ("loss_pct", "jitter_ms") and not value):
             return f"no {key}"
         if name == SIZE and not value:
@@ -156,7 +156,8 @@ class Labels:
             (r for r in results if r.columns.get("network")), lambda r: r.columns["network"]
         )
         meanings = [f"{name} ({self._alike(users, LINK[1:])})" for name, users in named.items()]
-        return f"Networks: {wording.listed(meanings, 8)}." if len(named) > 1 else ""
+        is_told = len(named) > 1 and "network" not in self._drawn
+        return f"Networks: {wording.listed(meanings, 8)}." if is_told else ""
 
     def constants(self, results: Sequence[Result]) -> dict[str, str]:
         """Each key that is set, and alike in all the results, with its value."""

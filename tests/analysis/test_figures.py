@@ -8,8 +8,10 @@ from matplotlib import font_manager
 from matplotlib.text import Text
 
 from lastbyte import scenario
-from lastbyte.analysis.figures import charts, defaults, drawing, style
+from lastbyte.analysis.figures import charts, defaults, drawing, style, verdict
 from lastbyte.analysis.findings import claims
+from lastbyte.analysis.report import standings
+from lastbyte.analysis.report.reading import Reading
 from lastbyte.analysis.run import Run
 
 LONG = "a-config-whose-name-goes-on-for-quite-a-while"
@@ -33,6 +35,8 @@ SCENARIOS = {
           chain.size: {from: 2KB, to: 58KB, step: 8KB}
           rtt: {from: 10ms, to: 310ms, step: 10ms}
     """,
+    "population": simulated.PAIR
+    + "population: {rtt: {p10: 9ms, p90: 300ms}, size: {p10: 1KB, p90: 1MB}}",
     "names": """
         samples: 8
         grid:
@@ -69,11 +73,14 @@ def drawn_texts(figure, monkeypatch):
     return boxes
 
 
-@pytest.mark.parametrize("name", ["paper", "quick", "web", *SCENARIOS])
+@pytest.mark.parametrize("name", ["paper", "quick", "web", "migration", *SCENARIOS])
 def test_no_text_overlaps_or_is_cut_off(tmp_path, monkeypatch, name):
-    for title, chart in charts_of(tmp_path, name)[1].items():
+    run, drawn = charts_of(tmp_path, name)
+    if leading := standings.figure(Reading(run)):
+        drawn["verdict"] = leading
+    for title, chart in drawn.items():
         with style.styled():
-            figure = drawing.draw(chart)
+            figure = (verdict if chart is leading else drawing).draw(chart)
             boxes = drawn_texts(figure, monkeypatch)
         assert len(boxes) > 5
         outside = [t for t, box in boxes.items() if figure.bbox.count_contains(box.corners()) < 4]
@@ -86,14 +93,14 @@ def test_a_point_is_its_cells_estimate_and_a_config_keeps_its_colour(tmp_path):
     run, drawn = charts_of(tmp_path, "quick")
     assert list(drawn) == ["added-by-size", "increase-by-size", "ttfb-cdf", "ttlb-cdf"]
     chart = drawn["increase-by-size"]
-    (cell,) = run.results({"config": "hybrid+mldsa44", "network": "slow", "size_bytes": 51200}, {})
+    (cell,) = run.results({"config": "hybrid+mldsa44", "network": "slow", "size_bytes": 8000}, {})
     (panel,) = [panel for panel in chart.panels if panel.title == "p90: slow network"]
     series = [look.label for look in chart.looks].index("hybrid+mldsa44")
-    step = [label for _, label in chart.steps].index("50 KiB")
+    step = [label for _, label in chart.steps].index("8 KB")
     assert panel.points[series][step] == cell.estimate("ttlb", 90, "increase_pct")
 
     colours = {(look.label, look.colour) for chart in drawn.values() for look in chart.looks}
-    assert len(colours) == len(dict(colours)) == len({colour for _, colour in colours}) == 4
+    assert len(colours) == len(dict(colours)) == len({colour for _, colour in colours}) == 5
 
 
 def test_a_curve_stops_short_by_the_share_that_failed(tmp_path):
@@ -105,6 +112,30 @@ def test_a_curve_stops_short_by_the_share_that_failed(tmp_path):
     labels = simulated.labels_of(run)
     chart = charts.gather(run, labels, defaults.choose(run, labels)["ttlb-cdf"], [])
     assert chart.panels[0].curves[0][1][-1] == pytest.approx(0.75)
+
+
+def test_default_figures_share_their_scales_and_join_no_points(tmp_path):
+    drawn = charts_of(tmp_path, "quick")[1]
+    increase, cdf = (drawing.draw(drawn[name]).axes for name in ("added-by-size", "ttlb-cdf"))
+    assert (
+        len({axes.get_ylim() for axes in increase}) == len({axes.get_xlim() for axes in cdf}) == 1
+    )
+    series = [line for axes in increase for line in axes.lines if len(line.get_xdata()) == 3]
+    assert {line.get_linestyle() for line in series} == {"None"}
+
+
+def test_a_drawn_key_is_binned(tmp_path):
+    run, drawn = charts_of(tmp_path, "population")
+    chart = drawn["added-by-rtt"]
+    assert chart.steps[0][1].startswith("under") and chart.steps[-1][1].endswith("ms or more")
+    rtts = run.samples.query("cell == 1").rtt_ms
+    bins = run.results({"config": "new"}, {}, ["rtt_ms"])
+    assert sum(one.change().pairs for one in bins) == 100
+    for one in bins:
+        low, high = one.columns["rtt_ms"]
+        assert one.change("handshake").ms.value == pytest.approx(
+            rtts[rtts.between(low, high, "left")].mean(), abs=0.5
+        )
 
 
 def test_file_names_are_safe_and_distinct():

@@ -1,5 +1,7 @@
 """The report's sentences, and its verdicts on published claims."""
 
+import re
+
 import pytest
 import simulated
 from simulated import PAIR, row_of, run_of
@@ -140,3 +142,51 @@ def test_the_papers_claims_are_judged_only_under_its_conditions(tmp_path, option
     run = Run(simulated.simulate(tmp_path, scenario.load("paper", samples=10, **options)))
     assert len(claims.judge(run)) == judged
     assert all(run.results(f["where"], f["mix"]) for f in run.view["figures"].values())
+
+
+@pytest.mark.parametrize(
+    ("link", "added", "words"),
+    [
+        ("rtt: 200ms, bandwidth: 1Mbit", 215, "loses part of a round trip in the handshake"),
+        ("rtt: 2ms, bandwidth: 10Gbit", 2.8, "loses a round trip in the handshake"),
+    ],
+)
+def test_the_window_is_blamed_on_slow_and_on_short_links(tmp_path, link, added, words):
+    def times(cell, sample):
+        new = cell["config"] == "new"
+        times = dict.fromkeys(["handshake_ms", "ttfb_ms", "ttlb_ms"], 500 + added * new)
+        return times | {"client_handshake_cpu_ms": 1 + new}
+
+    said = found(run_of(tmp_path, PAIR + f"grid: {{{link}}}", change=times))["Round trips"]
+    assert words in said and "holds 14,480" in said
+
+
+def test_queue_drops_are_told_on_a_link_without_loss(tmp_path):
+    def times(cell, sample):
+        drops = cell["queue"] == 20
+        return {"ttlb_ms": 2000 + 400 * drops, "retransmissions_down": 50 * drops}
+
+    text = "samples: 8\nbaseline: {queue: 900}\n"
+    text += "grid: {group: x25519, chain: p256, rtt: 200ms, size: 1MB, queue: [900, 20]}"
+    said = found(run_of(tmp_path, text, change=times))
+    assert said["What else limits these times"].startswith("queue 20: The link's queue overflowed")
+    assert "loses 2 round trips after the handshake" in said["Round trips"]
+    assert "overflow the link's queue" in said["Round trips"]
+
+
+@pytest.mark.parametrize(("buffer", "limited"), [("6MiB", ["100"]), ("32KiB", ["46", "100"])])
+def test_the_receive_window_is_told_where_it_is_the_limit(tmp_path, buffer, limited):
+    def times(cell, sample):
+        return {"ttfb_ms": 300, "ttlb_ms": 401 if buffer == "6MiB" else 700}
+
+    text = f"samples: 8\nbaseline: {{initcwnd: 46}}\nreceive_buffer: {buffer}\n"
+    text += "grid: {group: x25519, chain: p256, rtt: 100ms, size: 90KB, initcwnd: [46, 100]}"
+    said = found(run_of(tmp_path, text, change=times))["What else limits these times"]
+    assert re.findall(r"initcwnd (\d+): The client's receive window", said) == limited
+
+
+def test_early_data_that_s2n_answers_late_is_told(tmp_path):
+    text = "samples: 8\ngrid: {group: x25519, chain: p256, rtt: 50ms, size: 1, resumption: 0rtt}"
+    assert (
+        "0-RTT saves no round trip" in found(run_of(tmp_path, text))["What else limits these times"]
+    )
