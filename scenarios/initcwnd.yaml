@@ -4,6 +4,7 @@ description: >
   fast, so each step of 100 ms is one more round trip.
 
 samples: 50
+precision: 1%
 baseline: {chain.size: 2KB}
 
 grid:

@@ -4,6 +4,7 @@ description: >
   key shares take longer to send and give loss more packets to hit.
 
 samples: 600
+precision: 3%
 timeout: 30s
 baseline: {group: x25519}
 

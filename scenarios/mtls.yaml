@@ -5,6 +5,7 @@ description: >
   byte.
 
 samples: 200
+precision: 1%
 
 configs:
   classical: {group: x25519, chain: p256, client_chain: p256}

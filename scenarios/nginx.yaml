@@ -1,9 +1,10 @@
-title: nginx against lastbyte's own server
+title: nginx against lastbyte's server
 description: >
   The same client, chains and links against two servers. It needs --allow-exec, and on the PATH
   an nginx that is built on OpenSSL 3.5 or later.
 
 samples: 100
+precision: 1%
 baseline: lastbyte
 
 catalog:

@@ -1,9 +1,11 @@
 title: What post-quantum TLS costs on three links
 description: >
-  Classical TLS against hybrid key exchange, alone and with ML-DSA certificates, on a fast, a slow
-  and a lossy link, from a bare handshake to a 200 KiB response.
+  Today's TLS against hybrid key exchange and the ML-DSA-44 chain that browsers would need, and two
+  ways to get the time back: a larger initial window, and Merkle Tree Certificates. The responses
+  are small, typical and large for the web. For one answer over all of your traffic, run migration.
 
-samples: 200
+samples: 400
+precision: 4%
 timeout: 25s
 
 catalog:
@@ -13,11 +15,12 @@ catalog:
     lossy: {bandwidth: 10Mbit, rtt: 70ms, loss: 3%}
 
 configs:
-  classical: {group: x25519, chain: rsa2048}
-  hybrid: {group: X25519MLKEM768, chain: rsa2048}
-  hybrid+mldsa44: {group: X25519MLKEM768, chain: mldsa44}
-  hybrid+mldsa65: {group: X25519MLKEM768, chain: mldsa65}
+  classical: {group: x25519, chain: web-today}
+  hybrid: {group: X25519MLKEM768, chain: web-today}
+  hybrid+mldsa44: {group: X25519MLKEM768, chain: mldsa44-web}
+  mldsa44+initcwnd20: {group: X25519MLKEM768, chain: mldsa44-web, initcwnd: 20}
+  mldsa44+mtc: {group: X25519MLKEM768, chain: mtc-landmark}
 
 grid:
   network: [fast, slow, lossy]
-  size: [0, 10KiB, 50KiB, 200KiB]
+  size: [1KB, 8KB, 100KB]

@@ -1,9 +1,11 @@
 title: How much of the cost does resumption take back?
 description: >
-  A resumed handshake sends no chain, and 0-RTT also saves a round trip. A client that guesses the
-  wrong group loses one. All are measured against a full classical handshake.
+  A resumed handshake sends no chain. A client that guesses the wrong group loses a round trip.
+  0-RTT saves one on OpenSSL (add --set stack=openssl), but not on s2n-tls, which answers only after
+  the client's Finished. All are measured against a full classical handshake.
 
 samples: 200
+precision: 1%
 baseline: {config: classical, resumption: none}
 
 configs:

@@ -4,6 +4,7 @@ description: >
   decide; on a short, fast one the computation shows.
 
 samples: 300
+precision: 0.2%
 baseline: {stack: s2n}
 
 catalog:

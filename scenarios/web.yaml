@@ -5,6 +5,7 @@ description: >
   put in those of your own traffic.
 
 samples: 100
+precision: 1%
 
 configs:
   today: {group: x25519, chain: web-today}
@@ -27,14 +28,13 @@ figures:
     kind: bars
     title: What each chain adds, over the mix of networks
     x: size
-    y: ttlb_increase
+    y: ttlb_added
     series: config
     mix: *traffic
   by-network:
     kind: heatmap
-    title: Milliseconds added to an 8 KB response
+    title: Mean milliseconds added to an 8 KB response
     where: {size: 8KB}
     x: network
-    y: ttlb_increase_ms
+    y: ttlb_added_ms
     series: config
-    percentiles: 50
