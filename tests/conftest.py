@@ -1,6 +1,7 @@
 """Fixtures for the optional tools, and the rule that CI skips nothing."""
 
 import os
+import pwd
 import re
 import shutil
 import signal
@@ -121,3 +122,15 @@ def guest():
     if reason := guest.unavailable():
         pytest.skip(reason)
     return guest
+
+
+@pytest.fixture
+def callers_folder(monkeypatch):
+    """A folder of the user called nobody, as if that user had called sudo."""
+    if os.getuid() != 0:
+        pytest.skip("needs root")
+    nobody = pwd.getpwnam("nobody")
+    monkeypatch.setenv("SUDO_UID", str(nobody.pw_uid))
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+        yield Path(folder)

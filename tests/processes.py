@@ -1,6 +1,7 @@
 """Starts the command in the background, and finds the processes that it has started."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -55,3 +56,11 @@ def busy_cores():
         for _ in os.sched_getaffinity(0):
             stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", loop])).kill)
         yield
+
+
+def stall(pids, seconds):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    time.sleep(seconds)
+    for pid in pids:
+        os.kill(pid, signal.SIGCONT)

@@ -1,13 +1,10 @@
 """`server:` runs the user's own server in place of ours."""
 
 import json
-import os
 import pwd
 import re
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -139,7 +136,7 @@ def small_server(tmp_path, delay_s, answers):
 
 
 def test_a_server_that_exits_midway_stops_the_run_and_its_resets_are_not_samples(tmp_path):
-    text = scenario(small_server(tmp_path, 0, answers=12), TINY_GRID, samples=200)
+    text = scenario(small_server(tmp_path, 0, answers=30), TINY_GRID, samples=200)
     out = tmp_path / "run"
     result = lastbyte("run", write_scenario(tmp_path, text), "--out", out, "--allow-exec", status=1)
     assert "the server of config theirs stopped: that will do" in result.stderr
@@ -173,17 +170,6 @@ def test_no_command_starts_it_without_consent(tmp_path):
     needs_consent("resume", run)
 
 
-@pytest.fixture
-def callers_folder(monkeypatch):
-    """As if nobody had used sudo."""
-    if os.getuid() != 0:
-        pytest.skip("needs root")
-    monkeypatch.setenv("SUDO_UID", str(NOBODY.pw_uid))
-    with tempfile.TemporaryDirectory() as folder:
-        os.chown(folder, NOBODY.pw_uid, NOBODY.pw_gid)
-        yield Path(folder)
-
-
 def test_it_runs_as_the_caller_of_sudo(callers_folder):
     command = ["grep", "-E", "^(Uid|Gid|Groups|CapEff)", "/proc/self/status"]
     with pytest.raises(LastbyteError) as stopped:
@@ -202,6 +188,26 @@ def test_a_template_is_read_as_the_caller_of_sudo(callers_folder):
     (callers_folder / "secret").touch(mode=0o600)
     with pytest.raises(LastbyteError, match="secret: Permission denied"):
         sweep(callers_folder, scenario(["cat", "{template:secret}"]))
+
+
+def test_root_follows_no_link_that_the_server_plants(callers_folder):
+    (callers_folder / "secret").touch(mode=0o600)
+    (callers_folder / "secret").write_text("for root alone")
+    plant = (
+        f"rm -f {{directory}}/*put; ln -s {callers_folder}/secret {{directory}}/output; echo mine"
+    )
+    with pytest.raises(LastbyteError, match="stopped: mine") as stopped:
+        sweep(callers_folder, scenario(["sh", "-c", plant]))
+    assert "for root alone" not in str(stopped.value)
+
+
+def test_it_does_not_start_in_a_folder_that_is_closed_to_the_caller(callers_folder):
+    inner = callers_folder / "closed/open"
+    inner.mkdir(parents=True)
+    inner.parent.chmod(0o700)
+    (inner / "secret").write_text("for root alone")
+    with pytest.raises(LastbyteError, match="cannot enter"):
+        sweep(inner, scenario(["cat", "secret"]))
 
 
 def test_an_ordinary_user_runs_nginx_and_traces_it(tmp_path, configure, user_namespace):

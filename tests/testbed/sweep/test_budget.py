@@ -1,14 +1,12 @@
 """The testbed knows its own error, and keeps no number that it has distorted."""
 
 import json
-import os
-import signal
-import time
 
 import pandas as pd
 import pytest
-from processes import await_true, background, busy_cores, count_samples, programs_of
-from sweeps import lastbyte, sweep, write_scenario
+from processes import await_true, background, busy_cores, count_samples, programs_of, stall
+from scenario_text import need_stack
+from sweeps import ANY_LAG, lastbyte, sweep, write_scenario
 
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import load
@@ -48,20 +46,27 @@ def test_busy_cores_change_nothing(tmp_path, alone_ms, real_time):
 def test_samples_that_a_stall_hit_are_measured_again(tmp_path, alone_ms, stalled):
     run = tmp_path / "run"
     with background(
-        "run", write_scenario(tmp_path, SCENARIO), "--out", run, "--lanes", 150
+        "run", write_scenario(tmp_path, SCENARIO), "--out", run, "--lanes", 150, "--samples", 300
     ) as process:
         await_true(lambda: count_samples(run) > 20)
-        pids = [programs_of(process)[f"lastbyte-{name}"] for name in stalled.split()]
-        for command in (signal.SIGSTOP, signal.SIGCONT):
-            for pid in pids:
-                os.kill(pid, command)
-            time.sleep(0.3)
+        stall([programs_of(process)[f"lastbyte-{name}"] for name in stalled.split()], 0.3)
         process.communicate(timeout=120)
     assert process.returncode == 0
     times = pd.read_csv(run / "samples.csv").ttlb_ms
-    assert len(times) == 600
+    assert len(times) == 300
     assert list(times.quantile([0, 0.5, 0.99])) == pytest.approx([alone_ms] * 3, rel=0.01)
     assert json.loads((run / "run.json").read_text())["remeasured"]["0"] > 0
+
+
+def test_a_stalled_server_is_not_hidden_by_the_other_stacks(tmp_path):
+    text = f"""{ANY_LAG}samples: 150\ntimeout: 300ms\nfigures: {{one: {{kind: cdf, y: ttlb}}}}
+grid: {{group: x25519, chain: p256, rtt: 20ms, stack: [s2n, {need_stack("openssl")}]}}"""
+    run = tmp_path / "run"
+    with background("run", write_scenario(tmp_path, text), "--out", run, "--lanes", 20) as process:
+        await_true(lambda: count_samples(run) > 20)
+        stall([programs_of(process)["lastbyte-server"]], 1)
+        process.communicate(timeout=120)
+    assert list(pd.read_csv(run / "samples.csv").status) == ["ok"] * 300
 
 
 def test_a_budget_that_cannot_be_kept_stops_the_run(tmp_path):
