@@ -2,12 +2,14 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from lastbyte.scenario import Cell
 from lastbyte.selection import baselines
+from lastbyte.testbed.ends.profiles import Profile
 from lastbyte.testbed.host.child import Message
 from lastbyte.testbed.sweep import pace
 from lastbyte.testbed.sweep.agenda import Agenda, slowest_first
@@ -37,7 +39,10 @@ class Sweep:
         self, plan: Plan, crews: Sequence[Crew], works: Sequence[CellWork], most_bytes: int
     ) -> None:
         self._plan, self._scenario = plan, plan.scenario
-        self._watches = {crew: ServerWatches(crew) for crew in crews}
+        samples = Counter[Profile]()
+        for work in works:
+            samples[work.profile] += len(work.wanted)
+        self._watches = {crew: ServerWatches(crew, samples) for crew in crews}
         self._most_lanes = min(plan.lanes or math.inf, LANES_PER_CREW * len(crews))
         self._most_bytes = most_bytes
         self._usual_slowdown = pace.usual_slowdown(plan.scenario)

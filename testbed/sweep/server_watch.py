@@ -20,7 +20,7 @@ from lastbyte.testbed.sweep.job import PERFECT_LINK, Job
 
 BURSTS = (2, 8, 32)
 """A server that takes the largest is limited only by the canaries."""
-LEAST_BURST_RTT_MS, MOST_BURST_RTT_MS = 30, 1000
+LEAST_BURST_RTT_MS, MOST_BURST_RTT_MS = 80, 1000
 CANARY_MARGIN_MS = 5
 LONG_WAIT_MS = 1
 """A longer wait for a core is charged in full to each sample in flight. Shorter ones are shared."""
@@ -41,9 +41,9 @@ class _Account:
 class ServerWatches:
     """A watch for each of the user's servers in one crew."""
 
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
-        capacities = _measure_capacities(crew)
+    def __init__(self, crew: Crew, samples: Mapping[Profile, int]) -> None:
+        """`samples` says how many each profile will have."""
+        capacities = _measure_capacities(crew, samples)
         self._watches = {
             profile: _Watch(crew, profile, server, capacities[profile])
             for profile, server in crew.user_servers.items()
@@ -148,7 +148,7 @@ def _settled(job: Job, row: Message, account: _Account) -> Message:
     return row | {"server_cpu_ms": round(account.cpu_ms, 3)}
 
 
-def _measure_capacities(crew: Crew) -> Mapping[Profile, float]:
+def _measure_capacities(crew: Crew, samples: Mapping[Profile, int]) -> Mapping[Profile, float]:
     """How many connections each of the user's servers takes at once."""
     capacities: dict[Profile, float] = dict.fromkeys(crew.user_servers, 1)
     growing = list(capacities)
@@ -157,9 +157,9 @@ def _measure_capacities(crew: Crew) -> Mapping[Profile, float]:
         bursts = {profile: jobs for profile, jobs in bursts.items() if jobs}
         rows = iter(crew.complete([job for jobs in bursts.values() for job in jobs]))
         for profile, jobs in bursts.items():
-            served = _served_at_once([next(rows) for _ in jobs], jobs[0].link.rtt_ms)
+            served = _served_at_once([next(rows) for _ in jobs])
             capacities[profile] = math.inf if served == BURSTS[-1] else served
-        growing = [profile for profile in bursts if capacities[profile] == count]
+        growing = [profile for profile in bursts if capacities[profile] == count < samples[profile]]
     return capacities
 
 
@@ -171,8 +171,8 @@ def _burst(profile: Profile, count: int, service_ms: float) -> list[Job]:
     return [] if too_slow else [Job.check(profile, link, gap_ms / 1000) for _ in range(count)]
 
 
-def _served_at_once(rows: Sequence[Message], rtt_ms: float) -> int:
-    """A connection that waits for an earlier one to end is late by a good part of a round trip."""
+def _served_at_once(rows: Sequence[Message]) -> int:
+    """A connection that waits for an earlier one to end is at least LEAST_BURST_RTT_MS late."""
     times = [row["ttlb_ms"] - row["lag_ms"] if "ttlb_ms" in row else math.inf for row in rows]
-    late = (place for place, each in enumerate(times) if each > min(times) + rtt_ms / 4)
+    late = (place for place, each in enumerate(times) if each > min(times) + LEAST_BURST_RTT_MS / 2)
     return max(1, next(late, len(times)))

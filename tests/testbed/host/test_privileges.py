@@ -32,7 +32,9 @@ def spy(callers_folder, monkeypatch):
     monkeypatch.setenv("SUDO_UID", str(user.pw_uid))
     callers_folder.chmod(0o755)
     path = callers_folder / "spy.so"
-    subprocess.run(["cc", "-shared", "-xc", "-", "-o", path], input=SPY, text=True, check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path], input=SPY, text=True, check=True
+    )
     return path, f"loaded as {user.pw_uid} {user.pw_uid}, group {user.pw_gid} {user.pw_gid}"
 
 
