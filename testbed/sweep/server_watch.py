@@ -21,6 +21,7 @@ from lastbyte.testbed.sweep.job import PERFECT_LINK, Job
 BURSTS = (2, 8, 32)
 """A server that takes the largest is limited only by the canaries."""
 LEAST_BURST_RTT_MS, MOST_BURST_RTT_MS = 80, 1000
+CANARY_INTERVAL_S = 0.1
 CANARY_MARGIN_MS = 5
 LONG_WAIT_MS = 1
 """A longer wait for a core is charged in full to each sample in flight. Shorter ones are shared."""
@@ -82,7 +83,7 @@ class _Watch:
         server.usage()
         crew.complete([Job.check(profile)])
         self._canary_cpu_ms = server.usage().cpu_ms
-        self._canaries_cpu_ms = 0.0
+        self._canaries_cpu_ms = self._next_canary_at = 0.0
 
     @property
     def has_room(self) -> bool:
@@ -91,7 +92,9 @@ class _Watch:
     def canaries(self) -> Iterator[Job]:
         """A server that takes one connection at a time has no room for one, and no queue."""
         is_needed = self.running or (self._unconfirmed and not self._canaries)
-        if is_needed and len(self._canaries) + 1 <= self._capacity / 2:
+        is_due = is_needed and time.monotonic() > self._next_canary_at
+        if is_due and len(self._canaries) + 1 <= self._capacity / 2:
+            self._next_canary_at = time.monotonic() + CANARY_INTERVAL_S
             self._canaries.add(job := Job.check(self._profile))
             yield job
 
@@ -129,10 +132,13 @@ class _Watch:
             self._canaries_cpu_ms += self._canary_cpu_ms
         service_ms = self._crew.costs[self._profile]
         queued_ms = row["elapsed_ms"] - row["lag_ms"] - 3 * PERFECT_LINK.rtt_ms - service_ms
-        if queued_ms < CANARY_MARGIN_MS + 2 * service_ms:
+        if queued_ms < CANARY_MARGIN_MS + service_ms:
             self._at_once = min(self._at_once + 1, self._most_at_once)
             return
-        self._at_once = max(1, len(self.running) // 2)
+        begun = sum(each.starts_at < job.starts_at for each in self.running)
+        self._at_once = max(1, begun // 2)
+        if begun > BURSTS[-1]:  # it was never tried with so many, so this may be its limit
+            self._most_at_once = min(self._most_at_once, self._at_once)
         for account in (*self.running.values(), *(each for _, _, each in self._unconfirmed)):
             account.long_waits += ((job.starts_at, queued_ms),)
 
