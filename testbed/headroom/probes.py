@@ -47,14 +47,20 @@ def steady(cell: Cell) -> Cell:
         network=None,
         drawn=(),
         group=replace(cell.group, server_bytes=0),
-        chain=Chain(cell.chain.key, "p256", 0, ocsp=cell.chain.ocsp),
+        chain=replace(cell.chain, name="", size_bytes=None, padding=None),
         compression="none",
     )
 
 
+def lone_leaf(chain: Chain) -> Chain:
+    """The smallest chain that has the same leaf key."""
+    return Chain(chain.key, "p256", 0, ocsp=chain.ocsp)
+
+
 def with_flight(cell: Cell, wanted_bytes: int) -> Cell:
-    """Keeps the leaf's key where it fits, since a server may send its signature in a new packet."""
-    for chain in (cell.chain, replace(cell.chain, key="p256")):
+    """Pads the cell's chain. A flight that is too short for it gets a smaller chain instead."""
+    leaf = lone_leaf(cell.chain)
+    for chain in (cell.chain, leaf, replace(leaf, key="p256")):
         smallest = sizes.layout(chain)
         if (padding := wanted_bytes - smallest.flight_bytes) >= 0:
             break

@@ -139,3 +139,12 @@ def test_a_wait_that_does_not_repeat_is_an_error(steady):
     each.narrow({n: handshake_ms(steady, n, 9000) for n in each.lengths()})
     with pytest.raises(LastbyteError, match="changed between two sweeps"):
         each.narrow({n: handshake_ms(steady, n, 99_000) for n in each.lengths()})
+
+
+def test_a_probe_is_the_cells_own_chain_where_that_fits(tmp_path):
+    """A user's server may not send its file as it is: s_server can send the leaf twice."""
+    cell = probes.steady(load_grid(tmp_path, {"chain": "mldsa44"}).cells[0])
+    expected = {12_000: ("mldsa44",) * 3, 6000: ("mldsa44", "p256"), 900: ("p256", "p256")}
+    for length, key_types in expected.items():
+        probe = probes.with_flight(cell, length)
+        assert (probe.chain.key_types, probes.flight_bytes(probe)) == (key_types, length)
