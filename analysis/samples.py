@@ -11,7 +11,7 @@ from lastbyte.runfolder.rows import read_rows
 
 def read_samples(path: Path, record: Mapping[str, Any]) -> pd.DataFrame:
     """`cell`, the drawn and the measured columns. Each cell's samples count up from 0."""
-    samples = read_rows(path, record).sort_values(["cell", "sample"], ignore_index=True)
+    samples = read_rows(path, record)
     # A kill cuts off mostly slow samples, so those after a gap would read too fast.
     unbroken = samples["sample"] == samples.groupby("cell").cumcount()
-    return samples[unbroken].reset_index(drop=True)
+    return samples if unbroken.all() else samples[unbroken].reset_index(drop=True)

@@ -4,8 +4,9 @@ This works on the plain data of `run.json`, so that planning a run and analysing
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from operator import itemgetter
 from typing import Any
 
 Columns = Mapping[str, Any]
@@ -37,8 +38,14 @@ def followers(derived: Mapping[str, str], names: Collection[str]) -> list[str]:
 
 def tied_to(cell: PlainCell, names: Collection[str]) -> frozenset[str]:
     """The named columns, and those that change with them, such as the other keys of a config."""
-    bundles = [source for name in names for source in sources(cell["derived"], name)]
-    return LABELS.union(names, followers(cell["derived"], names), bundles)
+    return _tied_to(tuple(cell["derived"].items()), tuple(names))
+
+
+@lru_cache(maxsize=1000)
+def _tied_to(pairs: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> frozenset[str]:
+    derived = dict(pairs)
+    bundles = [source for name in names for source in sources(derived, name)]
+    return LABELS.union(names, followers(derived, names), bundles)
 
 
 def conditions(columns: Columns, aside: Collection[str]) -> frozenset[tuple[str, Any]]:
@@ -53,23 +60,31 @@ def baselines(cells: Sequence[PlainCell], selector: Selector) -> dict[int, int]:
             candidates[tied_to(cell, selector)].append(cell)
 
     @cache
+    def values_but(aside: frozenset[str]) -> Callable[[Columns], object]:
+        names = [name for name in cells[0]["columns"] if name not in aside]
+        return itemgetter(*names) if names else len
+
+    @cache
     def index(tied: frozenset[str], aside: frozenset[str]) -> Mapping[object, list[PlainCell]]:
         by_conditions: dict[object, list[PlainCell]] = defaultdict(list)
         for candidate in candidates[tied]:
-            by_conditions[conditions(candidate["columns"], aside)].append(candidate)
+            by_conditions[values_but(aside)(candidate["columns"])].append(candidate)
         return by_conditions
 
     def alike(cell: PlainCell) -> Iterable[PlainCell]:
         own = tied_to(cell, selector)
         for tied in candidates:
-            yield from index(tied, tied | own).get(conditions(cell["columns"], tied | own), [])
+            aside = own if own is tied else own | tied
+            yield from index(tied, aside).get(values_but(aside)(cell["columns"]), [])
 
-    nearest = {cell["columns"]["cell"]: _nearest(cell, alike(cell)) for cell in cells}
+    nearest = {cell["columns"]["cell"]: _nearest(cell, [*alike(cell)]) for cell in cells}
     return {number: baseline for number, baseline in nearest.items() if baseline is not None}
 
 
-def _nearest(cell: PlainCell, others: Iterable[PlainCell]) -> int | None:
+def _nearest(cell: PlainCell, others: Sequence[PlainCell]) -> int | None:
     """The cell that differs in the fewest columns, or None if several do equally."""
+    if len(others) == 1:
+        return int(others[0]["columns"]["cell"])
     by_distance = defaultdict(list)
     for other in others:
         distance = len(cell["columns"].items() - other["columns"].items())

@@ -11,7 +11,6 @@ from sweeps import write_scenario
 from lastbyte.analysis.trace.causes import Cause
 from lastbyte.analysis.trace.connection import Connection, length
 from lastbyte.scenario import load
-from lastbyte.testbed.links.link import Link
 from lastbyte.testbed.trace.replay import Original, replay
 
 RTT = 40
@@ -78,7 +77,7 @@ def traces(tmp_path_factory):
     lossy = originals.pop("lossy").cell
 
     def losing(up, down):
-        seeds = ((n, Link.of(lossy).seed(scenario.seed, n)) for n in count())
+        seeds = ((n, lossy.link.seed(scenario.seed, n)) for n in count())
         sample = next(
             n for n, s in seeds if [losses(2 * s + way, 8) for way in (0, 1)] == [up, down]
         )

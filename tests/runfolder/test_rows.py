@@ -88,7 +88,11 @@ def test_a_settled_cell_has_exactly_its_count(tmp_path):
         (lambda text: rewritten(text, lambda r: [*r[:2], r[2][:45], *r[3:]]), "fields"),
         (lambda text: rewritten(text, lambda r: [*r[:2], r[2] + r[3], *r[4:]]), "fields"),
         (lambda text: rewritten(text, lambda r: [*r[:2], *r[1:]]), "more than once"),
-        (lambda text: text.replace('é"', "é", 1), "unmatched quote"),
+        (lambda text: text.replace('é"', "é", 1), "fields"),
+        (
+            lambda text: text.replace(",ok,", ',"ok,', 2).replace(',"ok,', ",ok,", 1),
+            "unmatched quote",
+        ),
     ],
 )
 def test_a_damaged_row_is_refused_and_not_taken_for_a_failure(tmp_path, damage, expected, finished):

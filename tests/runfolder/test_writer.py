@@ -67,14 +67,14 @@ def test_a_line_torn_anywhere_is_dropped(run):
         file.write_bytes(whole[:-lost])
         with RunWriter.reopen(run) as writer:
             writer.append(0, OK | {"sample": 5})
-            assert numbers(writer) == [(1, 0), (1, 1), (0, 5)]
+            assert numbers(writer) == [(0, 5), (1, 0), (1, 1)]
 
 
 def test_keep_drops_samples_and_appending_goes_on(run):
     with RunWriter.reopen(run) as writer:
         writer.keep(lambda cell, sample: sample != 1)
         writer.append(0, OK | {"sample": 0})
-        assert numbers(writer) == [(1, 0), (1, 2), (0, 0)]
+        assert numbers(writer) == [(0, 0), (1, 0), (1, 2)]
 
 
 def test_a_kill_loses_no_count(run):

@@ -7,8 +7,13 @@ from typing import Any
 
 from lastbyte.scenario.connection import Handshake, Request
 from lastbyte.scenario.keys import CHAIN_KEYS, CHAINS, FIELD_KEYS, HANDSHAKE_KEYS, Key, as_column
-from lastbyte.scenario.link import Link
+from lastbyte.scenario.link import LINK_KEYS, Link
 from lastbyte.scenario.values import Column
+
+_PLAIN = {int, float, str, type(None)}
+_CHAIN_COLUMNS = {
+    role: {key.column: f"{role}_{key.column}" for key in CHAIN_KEYS.values()} for role in CHAINS
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Cell(Link, Request, Handshake):
 
     @cached_property
     def link(self) -> Link:
-        return Link.of(self)
+        return Link(**{key.column: getattr(self, key.column) for key in LINK_KEYS.values()})
 
     @property
     def profile_identity(self) -> tuple[object, ...]:
@@ -66,19 +71,24 @@ class Cell(Link, Request, Handshake):
         return tuple(getattr(self, key.column) for key in keys.values())
 
     def columns(self) -> dict[str, Column]:
+        return dict(self._columns)
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
         columns: dict[str, Column] = {"cell": self.number, "config": self.config}
         for key in FIELD_KEYS.values():
-            columns[key.column] = as_column(key.name, getattr(self, key.column))
+            value = getattr(self, key.column)
+            columns[key.column] = value if type(value) in _PLAIN else as_column(key.name, value)
         columns["first_share"] = self.first_share or self.group.base
         for role in CHAINS:
             chain = getattr(self, role)
-            for key in CHAIN_KEYS.values():
-                columns[f"{role}_{key.column}"] = chain.columns[key.column] if chain else None
+            for own, column in _CHAIN_COLUMNS[role].items():
+                columns[column] = chain.columns[own] if chain else None
         return columns | dict.fromkeys(self.drawn) | {"stand_in": self.stand_in}
 
     def plain(self) -> dict[str, Any]:
         """The cell as plain data, which selectors and baselines work on."""
-        return {"columns": self.columns(), "derived": self.derived, "drawn": list(self.drawn)}
+        return {"columns": self._columns, "derived": self.derived, "drawn": list(self.drawn)}
 
     def locate(self, *keys: str) -> str:
         """`file:line: key` for the first of these keys that the scenario gives."""

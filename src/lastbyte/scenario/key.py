@@ -63,7 +63,7 @@ class Key:
         """The value of this key's column, as a scenario would write it."""
         if isinstance(value, int | float) and not isinstance(value, bool):
             return f"{Decimal(repr(value)):f}{self.unit}"
-        if isinstance(value, dict | list) or "\0" in str(value):
+        if "\0" in str(value):
             raise ScenarioError(self.name, f"expected {self.kind.accepts}")
         return self.before or "none" if value is None else str(value)
 

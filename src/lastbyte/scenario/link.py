@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 from lastbyte.scenario.key import Key, keys_of
 from lastbyte.scenario.values import COUNT, PERCENTAGE, RATE, TIME, WORD, Choice
@@ -55,10 +54,6 @@ class Link:
         "congestion", "Congestion control", WORD,
         "any TCP congestion control that the kernel has", "cubic").field()
     # fmt: on
-
-    @classmethod
-    def of(cls, cell: "Link") -> Self:
-        return cls(**{key.column: getattr(cell, key.column) for key in LINK_KEYS.values()})
 
     @property
     def is_random(self) -> bool:

@@ -30,13 +30,14 @@ _IN_COLUMNS = [CONFIG, *(key for key in FIELD_KEYS.values() if key.name not in (
 def write_cells(cells: Sequence[Cell], population: Population | None) -> dict[str, Any]:
     chains = _numbered(chain for cell in cells for role in CHAINS if (chain := getattr(cell, role)))
     seed_groups = _numbered((cell.seed_inputs, cell.drawn) for cell in cells)
+    drawn = {name for cell in cells for name in cell.drawn}
     return {
         "columns": [
             {"name": key.column, "key": key.name, "label": key.label, "unit": key.unit}
             for key in COLUMN_KEYS.values()
         ],
         "population": population and {"name": population.name, "visits": population.visits},
-        "drawn": [name for name in KEY_OF_COLUMN if any(name in cell.drawn for cell in cells)],
+        "drawn": [name for name in KEY_OF_COLUMN if name in drawn],
         "chains": [asdict(chain) for chain in chains],
         "cells": [
             cell.plain()
@@ -96,11 +97,11 @@ def _read_cell(number: int, record: Mapping[str, Any], chains: Mapping[int, Chai
     values = read_values(record["columns"], (key for key in _IN_COLUMNS if key.column not in drawn))
     cell = Cell.of_values(
         number=number,
-        group=_read_group(record["group"]),
+        group=_read_group(*record["group"].items()),
         chain=chains[record["chain"]],
         client_chain=None if record["client_chain"] is None else chains[record["client_chain"]],
-        derived=_read_derived(record["derived"]),
-        lines={key: one_line(record["lines"][key], "lines") for key in [*record["lines"], "grid"]},
+        derived=_read_derived(*record["derived"].items()),
+        lines=_read_lines(*record["lines"].items()),
         drawn=drawn,
         **values | dict.fromkeys(drawn),
     )
@@ -120,17 +121,27 @@ def _with_visits(cell: Cell, population: Population | None) -> Cell:
     return population.with_typical_values(cell) if population else cell
 
 
-def _read_group(record: Mapping[str, Any]) -> Group:
-    group = Group(one_line(record["name"], "group"), **_by_key_name(record, STAND_IN_KEYS))
+# Thousands of cells share a few of each of these three.
+
+
+@lru_cache(maxsize=1000)
+def _read_lines(*items: tuple[str, Any]) -> Mapping[str, str]:
+    lines = dict(items)
+    return {key: one_line(lines[key], "lines") for key in [*lines, "grid"]}
+
+
+@lru_cache(maxsize=1000)
+def _read_group(*items: tuple[str, Any]) -> Group:
+    record = dict(items)
+    values = {name: _read_value(key, record[name]) for name, key in STAND_IN_KEYS.items()}
+    group = Group(one_line(record["name"], "group"), **values)
     read_word(Node(group.base, "group"))
     return group
 
 
-def _by_key_name(record: Mapping[str, Any], keys: Mapping[str, Key]) -> dict[str, Any]:
-    return {name: _read_value(key, record[name]) for name, key in keys.items()}
-
-
-def _read_derived(derived: Mapping[str, str]) -> Mapping[str, str]:
+@lru_cache(maxsize=1000)
+def _read_derived(*items: tuple[str, str]) -> Mapping[str, str]:
+    derived = dict(items)
     for column in derived:
         path = [column]
         while path[-1] in derived and len(path) <= len(derived):
@@ -153,13 +164,15 @@ def read_values(record: Mapping[str, Any], keys: Iterable[Key]) -> dict[str, Any
     return values
 
 
-def _read_value(key: Key, value: object) -> Any:
-    return _read_text(key, key.written(value))
+def _read_value(key: Key, value: Any) -> Any:
+    if isinstance(value, dict | list):
+        raise ScenarioError(key.name, f"expected {key.kind.accepts}")
+    return _read_once(key, value)
 
 
-@lru_cache(maxsize=1000)
-def _read_text(key: Key, text: str) -> Any:
-    return key.read(Node(text, key.name))
+@lru_cache(maxsize=1000, typed=True)
+def _read_once(key: Key, value: object) -> Any:
+    return key.read(Node(key.written(value), key.name))
 
 
 def one_line(text: object, name: str) -> str:

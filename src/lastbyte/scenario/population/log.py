@@ -82,7 +82,7 @@ def _rows(
 ) -> Iterator[list[str]]:
     """The rows that have the header's fields. In any other the columns may have shifted."""
     # A quote that is left open takes in all later lines, and so this last one too.
-    lines = chain(lines, ["\n", _END])
+    lines = chain(lines, [_END])
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
     width = max(index for index, title in enumerate(header.titles, 1) if title)
     last_line = 0

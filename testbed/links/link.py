@@ -1,1 +1,0 @@
-from lastbyte.scenario import Link as Link
