@@ -20,22 +20,27 @@ unexport SUDO_UID
 endif
 
 .PHONY: run paper test bench conformance lint format build sanitized compile privileges system \
-        tools guest wheel lock clean
+        tools quic guest wheel lock clean
 .NOTPARALLEL:
 
-run: build
+# If the libraries of h3 cannot be had, `lastbyte run` refuses only a scenario that really uses it.
+SCENARIO_NAMES_H3 = $(findstring h3,$(ARGS))$(shell grep -lsiw h3 "$(SCENARIO)" "scenarios/$(SCENARIO).yaml")
+
+run:
+	@$(if $(SCENARIO_NAMES_H3),$(MAKE) quic || true)
+	@$(MAKE) build
 	$(BIN)/lastbyte run "$(SCENARIO)" $(ARGS)
 
 paper: build
 	$(BIN)/lastbyte run paper $(ARGS)
 
-test: privileges build sanitized .venv/develop.installed
+test: privileges quic build sanitized .venv/develop.installed
 	$(BIN)/pytest $(ARGS)
 
-bench: build
+bench: quic build
 	$(BIN)/python -m bench $(ARGS)
 
-conformance: build
+conformance: quic build
 	$(BIN)/python -m bench.conformance $(ARGS)
 
 lint: .venv/develop.installed
@@ -62,7 +67,7 @@ sanitized:
 	@$(MAKE) compile TARGETS=sanitized
 
 FORKS = -DAWS_LC=$(abspath $(AWS_LC)) -DS2N=$(abspath $(S2N))
-CMAKE_OPTIONS = $(FORKS) -DOPENSSL=$(abspath $(OPENSSL))
+CMAKE_OPTIONS = $(FORKS) -DOPENSSL=$(abspath $(OPENSSL)) -DQUIC=$(abspath $(QUIC))
 CMAKE = $(AS_USER) flock build $(BIN)/cmake
 
 # When the options change, the cache and the programs are removed, so that none is left stale.
@@ -104,6 +109,11 @@ tools: build/tools/bin/nginx
 build/tools/bin/nginx:
 	$(AS_USER) micromamba create --quiet --yes --prefix "$(CURDIR)/build/tools" \
 	    --override-channels --channel conda-forge "openssl>=3.5,<4" nginx
+
+quic: $(if $(QUIC),,build/quic/usr)
+
+build/quic/usr:
+	$(AS_USER) scripts/quic-libraries build/quic
 
 guest: .venv/run.installed
 	$(AS_USER) $(BIN)/python -m lastbyte.testbed.guest.image

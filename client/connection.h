@@ -16,6 +16,12 @@ enum connection_event {
 
 struct connection;
 
+/* What decides whether a QUIC server meets its amplification limit, in bytes of datagrams. */
+struct quic_flight {
+    long size;      /* all that the server sent until the client's handshake was done */
+    long allowance; /* what the client's hello let it send, or 0 if a Retry lifted the limit */
+};
+
 struct connection_settings {
     const struct profile *profile;
     struct sockaddr_in source, destination;
@@ -52,6 +58,7 @@ struct connection {
     /* From HANDSHAKE_DONE on */
     struct tls_facts facts;
     long handshake_bytes_up, handshake_bytes_down;
+    struct quic_flight quic;
 
     const char *failure; /* with FAILED: timeout, reset, refused or closed */
 };

@@ -95,6 +95,7 @@ static void note_handshake(struct load *load, struct pooled_connection *pooled) 
     handshake->bytes_up = connection->handshake_bytes_up;
     handshake->bytes_down = connection->handshake_bytes_down;
     handshake->facts = connection->facts;
+    handshake->quic = connection->quic;
     verify_handshake(load->job, &handshake->facts, handshake->done - handshake->opened);
     if (load->job->page->count == 0) {
         complete(load);

@@ -4,15 +4,17 @@
 #include "common/require.h"
 
 extern const struct protocol http1, http2;
+__attribute__((weak)) extern const struct protocol http3; /* at NULL in a build without it */
 
 static const struct protocol *const protocols[] = {
     &http1,
     &http2,
+    &http3,
 };
 
 const struct protocol *protocol_of(const struct profile *profile) {
     for (size_t index = 0; index < sizeof protocols / sizeof *protocols; index++) {
-        if (strcmp(protocols[index]->name, profile->settings.protocol) == 0) {
+        if (protocols[index] && strcmp(protocols[index]->name, profile->settings.protocol) == 0) {
             return protocols[index];
         }
     }

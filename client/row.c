@@ -18,6 +18,12 @@ static void print_reached(const char *name, int64_t time) {
     }
 }
 
+static void print_count(const char *name, long count, bool is_known) {
+    if (is_known) {
+        printf(", \"%s\": %ld", name, count);
+    }
+}
+
 static void print_tcp(const char *name, const struct tcp_setup *setup) {
     if (setup->mtu != 0) {
         printf(", \"%s\": [\"%s\", %" PRIu32 ", %" PRIu32 "]", name, setup->congestion, setup->mtu,
@@ -46,6 +52,8 @@ static void print_handshake(const struct handshake *handshake) {
     printf(", \"wait_share\": %.2f", handshake->wait_share);
     print_time("client_handshake_cpu", handshake->cpu);
     print_negotiated(&handshake->facts, handshake->bytes_up, handshake->bytes_down);
+    print_count("quic_flight_bytes", handshake->quic.size, handshake->quic.size > 0);
+    print_count("quic_allowance_bytes", handshake->quic.allowance, handshake->quic.allowance > 0);
 }
 
 static void print_first_served(const struct reported_handshake *first) {
@@ -70,7 +78,6 @@ static void print_served(const struct server_report *server) {
 static void print_server(const struct server_report *server) {
     print_time("server_cpu", server->cpu);
     print_reached("server_handshake_cpu", server->handshake_cpu);
-    printf(", \"retransmissions_down\": %" PRIu32, server->retransmissions);
     print_tcp("server_tcp", &server->tcp);
 }
 
@@ -89,7 +96,8 @@ void row_print(const struct row *row, const struct server_report *server) {
     print_time("elapsed", row->elapsed);
     print_time("lag", row->lag);
     print_time("client_cpu", row->cpu);
-    printf(", \"retransmissions_up\": %" PRIu32, row->retransmissions);
+    print_count("retransmissions_up", row->retransmissions, row->uses_tcp);
+    print_count("retransmissions_down", server->retransmissions, row->uses_tcp && server->cpu != 0);
     print_tcp("client_tcp", &row->handshake.tcp);
     if (server->cpu != 0) {
         print_server(server);

@@ -1,8 +1,7 @@
 /* What was measured of one sample. */
 #pragma once
 
-#include "common/lane.h"
-#include "tls/tls.h"
+#include "client/connection.h"
 
 /* Times count from just before the sample's first connect(), and stay 0 until they are reached. */
 
@@ -13,12 +12,13 @@ struct handshake {
     long bytes_up, bytes_down;
     struct tls_facts facts;
     struct tcp_setup tcp;
+    struct quic_flight quic;
 };
 
 struct row {
     uint32_t lane;
     const char *status;
-    bool only_holds;
+    bool only_holds, uses_tcp;
     struct handshake handshake;
     int64_t first_byte, last_byte, elapsed;
     int64_t lag, cpu;

@@ -4,7 +4,6 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-#include "common/process.h"
 #include "common/require.h"
 #include "common/stream.h"
 #include "server/report.h"
@@ -26,17 +25,9 @@ struct connection {
 
 static LIST_HEAD(, connection) connections = LIST_HEAD_INITIALIZER(connections);
 
-static void report(const struct connection *connection) {
-    struct server_report *report = &connection->lane->server;
-    int64_t cpu = connection->clock.cpu;
-    report->retransmissions += stream_info(&connection->stream).tcpi_total_retrans;
-    report->cpu += cpu;
-    /* A client that wants only the handshake leaves before its last flight has arrived. */
-    report->handshake_cpu = report->handshake_cpu ?: connection->handshake_cpu ?: cpu;
-}
-
 static void hang_up(struct connection *connection, bool abort) {
-    report(connection);
+    connection->lane->server.retransmissions += stream_info(&connection->stream).tcpi_total_retrans;
+    report_cpu(connection->lane, connection->clock.cpu, connection->handshake_cpu);
     stream_close(&connection->stream, abort);
     connection->lane->server_connections--;
     tls_connection_free(connection->tls);
@@ -108,16 +99,11 @@ static void take_turn(struct watcher *watcher) {
     stream_end_turn(stream, status == TLS_WANT_WRITE);
 
     if (status == TLS_FAILED) {
-        report_tls_failure(connection->lane);
+        report_failure(connection->lane, "TLS", tls_error());
     }
     if (status == TLS_FAILED || status == TLS_CLOSED) {
         hang_up(connection, false);
     }
-}
-
-static bool is_left_over(const struct connection *connection) {
-    uint32_t sample = connection->lane->sample;
-    return process_is_managed() && (sample == NO_SAMPLE || sample != connection->sample);
 }
 
 void connection_serve(int socket, const struct profile *profile, struct sockaddr_in peer) {
@@ -129,7 +115,7 @@ void connection_serve(int socket, const struct profile *profile, struct sockaddr
     /* Counted first, so that the client cannot give the lane to another sample meanwhile. */
     lane->server_connections++;
     connection->sample = lane->sample;
-    if (is_left_over(connection) || stream_info(stream).tcpi_state == TCP_CLOSE) {
+    if (sample_has_ended(lane, connection->sample) || stream_info(stream).tcpi_state == TCP_CLOSE) {
         lane->server_connections--;
         stream_close(stream, true);
         free(connection);
@@ -148,7 +134,7 @@ void connection_serve(int socket, const struct profile *profile, struct sockaddr
 void connections_abort_finished(void) {
     for (struct connection *each = LIST_FIRST(&connections), *next; each != NULL; each = next) {
         next = LIST_NEXT(each, list);
-        if (is_left_over(each)) {
+        if (sample_has_ended(each->lane, each->sample)) {
             hang_up(each, true);
         }
     }

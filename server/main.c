@@ -4,6 +4,7 @@
 #include "common/process.h"
 #include "common/require.h"
 #include "common/stream.h"
+#include "quic/server.h"
 #include "server/connection.h"
 
 #define CLEAN_UP_INTERVAL (50 * MILLISECOND)
@@ -40,11 +41,13 @@ static const struct {
 } listeners[] = {
     {"h1", tcp_listen},
     {"h2", tcp_listen},
+    {"h3", quic_listen},
 };
 
 static void listen_for(const struct profile *profile, const char *address) {
     for (size_t index = 0; index < sizeof listeners / sizeof *listeners; index++) {
-        if (strcmp(listeners[index].protocol, profile->settings.protocol) == 0) {
+        if (listeners[index].listen &&
+            strcmp(listeners[index].protocol, profile->settings.protocol) == 0) {
             listeners[index].listen(profile, address);
             return;
         }
@@ -71,6 +74,9 @@ int main(int argument_count, char **arguments) {
         process_turn(INT64_MAX);
         if (loop_times.due_at >= next_clean_up) {
             connections_abort_finished();
+            if (quic_clean_up != NULL) {
+                quic_clean_up();
+            }
             next_clean_up = loop_times.due_at + CLEAN_UP_INTERVAL;
         }
     }

@@ -25,12 +25,23 @@ void report_handshake(struct lane *lane, const struct tls_facts *facts, long byt
     COPY(first->protocol, facts->protocol);
 }
 
-void report_tls_failure(struct lane *lane) {
+void report_cpu(struct lane *lane, int64_t cpu, int64_t handshake_cpu) {
+    lane->server.cpu += cpu;
+    /* A client that wants only the handshake leaves before its last flight has arrived. */
+    lane->server.handshake_cpu = lane->server.handshake_cpu ?: handshake_cpu ?: cpu;
+}
+
+bool sample_has_ended(const struct lane *lane, uint32_t sample) {
+    uint32_t current = lane->sample;
+    return process_is_managed() && (current == NO_SAMPLE || current != sample);
+}
+
+void report_failure(struct lane *lane, const char *protocol, const char *cause) {
     if (lane->has_foreign_client) {
-        COPY(lane->server.tls_failure, tls_error());
+        COPY(lane->server.tls_failure, cause);
         return;
     }
-    warnx("TLS failed: %s", tls_error());
+    warnx("%s failed: %s", protocol, cause);
     if (process_is_managed()) {
         exit(EXIT_FAILURE);
     }

@@ -15,6 +15,7 @@ static struct profile *profiles;
 static struct profile given = {
     .port = 4433,
     .settings = {.cipher = "TLS_AES_128_GCM_SHA256", .resumption = "none", .protocol = "h1"},
+    .quic = {.congestion = "cubic", .initial_datagram = 1200},
 };
 
 static const struct program_option profile_options[] = {
@@ -35,6 +36,10 @@ static const struct program_option profile_options[] = {
     {"first-share", "client: the group to guess", .text = &given.settings.first_share},
     {"second-share", "client: a curve to guess too", .text = &given.settings.second_share},
     {"hello-padding", "client: bytes to add to its hello", .number = &given.settings.hello_padding},
+    {"congestion", "h3: cubic, reno or bbr (cubic)", .text = &given.quic.congestion},
+    {"initial-datagram", "h3 client: bytes in its first datagrams (1200)",
+     .number = &given.quic.initial_datagram},
+    {"quic-retry", "h3: the server sends Retry", .flag = &given.quic.retry},
     {0},
 };
 

@@ -4,10 +4,17 @@
 #include "common/options.h"
 #include "tls/tls.h"
 
+struct quic_settings {
+    const char *congestion;
+    long initial_datagram; /* client: the size of its datagrams until the handshake is done */
+    bool retry;            /* the server sends Retry, and the client expects one */
+};
+
 struct profile {
     long port;
     struct tls_settings settings;
     const char *signature; /* client: the scheme that the server must sign with */
+    struct quic_settings quic;
     struct tls_config *config;
     struct profile *next;
 };

@@ -68,6 +68,10 @@ struct tls_connection *tls_connection_new(struct tls_config *config, struct tran
     return connection;
 }
 
+struct s2n_connection *library_of(const struct tls_connection *connection) {
+    return connection->library;
+}
+
 void tls_connection_free(struct tls_connection *connection) {
     if (connection && connection->library) {
         s2n_connection_free(connection->library);

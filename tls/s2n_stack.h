@@ -22,6 +22,8 @@ struct tls_config {
 /* tls_fail() after a failed s2n call, with the library's reason. */
 bool cannot(const char *action);
 
+struct s2n_connection *library_of(const struct tls_connection *connection);
+
 /* The rest is what s2n's public interface cannot do. */
 
 /* Whether the library lays out its structures as the headers that we compiled against do. */

@@ -47,9 +47,23 @@ def versions() -> dict[str, str]:
     return {
         "lastbyte": metadata.version("lastbyte"),
         **{stack: _output(CLIENTS[stack], "--version") for stack in built},
-        **json.loads((folder() / "origins.json").read_text()),
+        **_origins(),
         "build": _build_hash(),
     }
+
+
+def require_quic() -> None:
+    if "ngtcp2" not in _origins():
+        raise LastbyteError(
+            "h3 was not built, as it needs ngtcp2 and nghttp3 1.0 or later. In a checkout,"
+            " `make quic build` fetches the distribution's, and `make build QUIC=PREFIX` uses"
+            " yours. With pip, add `-C cmake.define.QUIC=PREFIX`"
+        )
+
+
+def _origins() -> dict[str, str]:
+    origins: dict[str, str] = json.loads((folder() / "origins.json").read_text())
+    return origins
 
 
 def _exists(name: str) -> bool:

@@ -60,6 +60,9 @@ class Profile:
             "record-size": self.cell.record_size,
             "providers": ":".join(self.cell.providers),
             "ocsp": self.credentials.ocsp,
+            "congestion": self.cell.congestion,
+            "initial-datagram": self.cell.initial_datagram_bytes,
+            "quic-retry": self.cell.quic_retry,
         }
 
 

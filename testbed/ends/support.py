@@ -19,6 +19,9 @@ def check(scenario: Scenario) -> None:
     """Loads the providers that the scenario names, and so runs their code."""
     for cell in scenario.cells:
         _check_groups(cell)
+        if cell.protocol == "h3":
+            with _blaming(cell, "protocol"):
+                programs.require_quic()
         with _blaming(cell, "chain.size", "chain", "chain.key", "chain.like"):
             certificates.layout(cell.chain, "server", cell.group.server_bytes, cell.compression)
         if cell.client_chain:

@@ -29,6 +29,8 @@ MEASURED: Mapping[str, type] = {
     "server_handshake_cpu_ms": float,
     "connections": int,
     "negotiated_protocol": str,
+    "quic_flight_bytes": int,
+    "quic_allowance_bytes": int,
     "host": str,
 }
 """They follow the cell's columns. A new one goes before `host`, and is blank in older runs."""

@@ -56,7 +56,8 @@ class Cell(Link, Request, Handshake):
 
     @property
     def profile_identity(self) -> tuple[object, ...]:
-        return self.values_of(HANDSHAKE_KEYS)
+        # TCP takes its congestion control from the route, and QUIC from its own settings.
+        return *self.values_of(HANDSHAKE_KEYS), self.protocol == "h3" and self.congestion
 
     @property
     def record_size(self) -> int | None:

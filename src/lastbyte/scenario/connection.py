@@ -8,6 +8,7 @@ from lastbyte.scenario.key import NAME, Key
 from lastbyte.scenario.values import (
     COMMAND,
     COUNT,
+    FLAG,
     PROVIDERS,
     SIZE,
     Choice,
@@ -24,7 +25,7 @@ STACK = Choice(("s2n", "openssl"))
 CIPHER = Choice(
     ("TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256")
 )
-PROTOCOL = Choice(("h1", "h2"))
+PROTOCOL = Choice(("h1", "h2", "h3"))
 _CLASSICAL_GROUP = re.compile(r"x25519|x448|secp\d+r1|brainpool\w+|ffdhe\d+", re.IGNORECASE)
 _CHAIN = Free("a name or chain keys", read_name)
 
@@ -78,6 +79,14 @@ class Handshake:
         "`browser` makes the ClientHello as large as Chromium's, with its second key share",
         "minimal").field()
     protocol: str = Key("protocol", "Protocol", PROTOCOL, "the version of HTTP", "h1").field()
+    initial_datagram_bytes: int = Key(
+        "initial_datagram", "Initial datagram", SIZE.between("1200", "1472"),
+        "with `h3`, the size of the client's first datagrams; the server may answer with three"
+        " times as much", "1200").field()
+    quic_retry: bool = Key(
+        "quic_retry", "QUIC Retry", FLAG,
+        "with `h3`, the server first proves the client's address, which costs a round trip and"
+        " lifts the amplification limit", "false").field()
     cipher: str = Key("cipher", "Cipher", CIPHER, "the cipher suite", CIPHER.choices[0]).field()
     record_size_bytes: int | None = Key(
         "record_size", "Record size", SIZE.between("512", "16KiB"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sized
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from lastbyte.scenario import record, rules
+from lastbyte.scenario import quic_rules, record, rules
 from lastbyte.scenario.cell import Cell
 from lastbyte.scenario.document import Node
 from lastbyte.scenario.keys import LAG_BUDGET_KEYS, RUN_KEYS
@@ -64,6 +64,7 @@ class Scenario:
         for cell in self.cells:
             for visit in self.extreme_visits(cell):
                 rules.check(visit)
+            quic_rules.check_in_run(cell, self.receive_buffer)
 
     def comparison_groups(self) -> list[list[Cell]]:
         """Each baseline with the cells measured against it; a cell without one is alone."""

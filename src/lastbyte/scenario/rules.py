@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lastbyte.scenario import quic_rules
 from lastbyte.scenario.cell import Cell
 from lastbyte.scenario.chains import Chain
 from lastbyte.scenario.document import ScenarioError
@@ -13,7 +14,15 @@ _SMALLEST_PADDING = 17
 
 
 def check(cell: Cell) -> None:
-    for rule in (_stack, _request, _handshake, _compression, _stand_in, _user_server):
+    for rule in (
+        _stack,
+        quic_rules.refusals,
+        _request,
+        _handshake,
+        _compression,
+        _stand_in,
+        _user_server,
+    ):
         for keys, reason in rule(cell):
             raise ScenarioError(cell.locate(*keys.split()), reason)
 

@@ -1,0 +1,40 @@
+# HTTP/3, from the ngtcp2 and nghttp3 under the prefix QUIC. Without them the programs lack it.
+
+set(QUIC "" CACHE PATH "The prefix of ngtcp2 and nghttp3, 1.0 or later")
+set(fetched "${CMAKE_BINARY_DIR}/quic/usr")
+# `make quic` unpacks the distribution's here. The pattern makes CMake configure again when it has.
+file(GLOB has_fetched CONFIGURE_DEPENDS "${fetched}/include/*")
+if(NOT QUIC AND has_fetched)
+    set(QUIC "${fetched}")
+endif()
+
+if(QUIC)
+    add_library(quic-libraries INTERFACE)
+    target_include_directories(quic-libraries SYSTEM INTERFACE "${QUIC}/include")
+    foreach(name ngtcp2 nghttp3)
+        find_library(${name}_library NAMES lib${name}.a ${name} NO_CACHE NO_DEFAULT_PATH
+                     PATHS "${QUIC}" PATH_SUFFIXES lib/${CMAKE_LIBRARY_ARCHITECTURE} lib lib64)
+        set(version "")
+        if(EXISTS "${QUIC}/include/${name}/version.h")
+            file(STRINGS "${QUIC}/include/${name}/version.h" version REGEX "_VERSION \"")
+            string(REGEX MATCH "[0-9]+\\.[0-9.]+" version "${version}")
+        endif()
+        if(NOT ${name}_library OR NOT version VERSION_GREATER_EQUAL 1.0)
+            message(FATAL_ERROR "QUIC=${QUIC} holds no ${name} 1.0 or later, with its headers")
+        endif()
+        target_link_libraries(quic-libraries INTERFACE "${${name}_library}")
+        string(JSON origins SET "${origins}" ${name} "\"${version}\"")
+    endforeach()
+    file(WRITE "${CMAKE_BINARY_DIR}/bin/origins.json" "${origins}\n")
+endif()
+
+# Adds HTTP/3 to the client and the server on s2n-tls, which refer to it by weak symbols.
+function(add_quic variant)
+    if(QUIC)
+        add_part(quic quic/*.c client${variant} server${variant} tls-s2n${variant} quic-libraries)
+        foreach(end client server)
+            target_sources(lastbyte-${end}${variant} PRIVATE quic/${end}.c)
+            target_link_libraries(lastbyte-${end}${variant} quic${variant})
+        endforeach()
+    endif()
+endfunction()

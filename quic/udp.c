@@ -1,0 +1,108 @@
+#include "quic/udp.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#include "common/require.h"
+
+#define IP_AND_UDP_HEADERS 28
+#define RECEIVE_BUFFER (16 << 20) /* the kernel lowers this to net.core.rmem_max */
+
+struct control {
+    _Alignas(struct cmsghdr) char data[CMSG_SPACE(sizeof(struct timespec)) +
+                                       CMSG_SPACE(sizeof(uint32_t)) +
+                                       CMSG_SPACE(sizeof(struct in_pktinfo))];
+};
+
+static void set_option(int socket, int level, int option, int value) {
+    require(setsockopt(socket, level, option, &value, sizeof value), "set a socket option");
+}
+
+static int open_socket(void) {
+    int descriptor = require(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0), "open a socket");
+    set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, true);
+    set_option(descriptor, SOL_SOCKET, SO_RXQ_OVFL, true);
+    set_option(descriptor, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER);
+    return descriptor;
+}
+
+int udp_listener(const struct sockaddr_in *local) {
+    int descriptor = open_socket();
+    set_option(descriptor, IPPROTO_IP, IP_PKTINFO, true);
+    require(bind(descriptor, local, sizeof *local), "bind to the port");
+    /* Set after binding, so that a second server on this port fails. */
+    set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, true);
+    return descriptor;
+}
+
+int udp_connected(const struct sockaddr_in *local, const struct sockaddr_in *peer) {
+    int descriptor = open_socket();
+    /* With this option the kernel could pick a port that is in use. */
+    set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, local->sin_port != 0);
+    require(bind(descriptor, local, sizeof *local), "bind to a lane");
+    require(connect(descriptor, peer, sizeof *peer), "reach the peer");
+    return descriptor;
+}
+
+size_t udp_datagram_size(int socket) {
+    int mtu;
+    socklen_t size = sizeof mtu;
+    require(getsockopt(socket, IPPROTO_IP, IP_MTU, &mtu, &size), "read a route's MTU");
+    if (mtu - IP_AND_UDP_HEADERS < SMALLEST_DATAGRAM) {
+        errx(EXIT_FAILURE, "an MTU of %d is too small for QUIC", mtu);
+    }
+    return MIN(mtu - IP_AND_UDP_HEADERS, LARGEST_DATAGRAM);
+}
+
+static void read_control(struct msghdr *message, struct datagram *datagram) {
+    datagram->drops = 0;
+    for (struct cmsghdr *each = CMSG_FIRSTHDR(message); each; each = CMSG_NXTHDR(message, each)) {
+        if (each->cmsg_level == IPPROTO_IP) {
+            datagram->local = ((struct in_pktinfo *)CMSG_DATA(each))->ipi_addr;
+        } else if (each->cmsg_type == SCM_TIMESTAMPNS) {
+            datagram->arrived_at = clock_from_real(*(struct timespec *)CMSG_DATA(each));
+        } else {
+            datagram->drops = *(uint32_t *)CMSG_DATA(each);
+        }
+    }
+}
+
+int udp_receive(int socket, const struct datagram **result) {
+    static struct datagram datagrams[BATCH];
+    struct mmsghdr messages[BATCH];
+    struct iovec buffers[BATCH];
+    struct control controls[BATCH];
+    for (size_t index = 0; index < BATCH; index++) {
+        buffers[index] = (struct iovec){datagrams[index].data, LARGEST_DATAGRAM};
+        messages[index].msg_hdr = (struct msghdr){.msg_name = &datagrams[index].peer,
+                                                  .msg_namelen = sizeof datagrams->peer,
+                                                  .msg_iov = &buffers[index],
+                                                  .msg_iovlen = 1,
+                                                  .msg_control = &controls[index],
+                                                  .msg_controllen = sizeof *controls};
+    }
+    int count = recvmmsg(socket, messages, BATCH, 0, NULL);
+    for (int index = 0; index < count; index++) {
+        datagrams[index].size = messages[index].msg_len;
+        read_control(&messages[index].msg_hdr, &datagrams[index]);
+    }
+    *result = datagrams;
+    return count < 0 && errno == EAGAIN ? 0 : count;
+}
+
+void udp_answer(int listener, const struct datagram *request, const uint8_t *data, size_t size) {
+    struct control control = {0};
+    struct msghdr message = {.msg_name = (void *)&request->peer,
+                             .msg_namelen = sizeof request->peer,
+                             .msg_iov = &(struct iovec){(void *)data, size},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = CMSG_SPACE(sizeof(struct in_pktinfo))};
+    struct cmsghdr *source = CMSG_FIRSTHDR(&message);
+    *source = (struct cmsghdr){CMSG_LEN(sizeof(struct in_pktinfo)), IPPROTO_IP, IP_PKTINFO};
+    *(struct in_pktinfo *)CMSG_DATA(source) = (struct in_pktinfo){.ipi_spec_dst = request->local};
+    /* A full queue at the sender may refuse it, which is a loss like any other. */
+    (void)sendmsg(listener, &message, 0);
+}

@@ -1,0 +1,29 @@
+/* UDP sockets that tell when each datagram came, and whether the kernel had to drop any. */
+#pragma once
+
+#include <netinet/in.h>
+#include <stdint.h>
+
+#include "quic/session.h"
+
+#define BATCH 32
+
+struct datagram {
+    uint8_t data[LARGEST_DATAGRAM];
+    size_t size;
+    int64_t arrived_at;
+    uint32_t drops; /* by this socket so far, for lack of room */
+    struct sockaddr_in peer;
+    struct in_addr local; /* on a listener only */
+};
+
+int udp_listener(const struct sockaddr_in *local);
+/* It may share its port with a listener, and then gets this peer's datagrams in its place. */
+int udp_connected(const struct sockaddr_in *local, const struct sockaddr_in *peer);
+/* The largest datagram that a connected socket's route carries. */
+size_t udp_datagram_size(int socket);
+
+/* Reads up to BATCH datagrams, which last until the next call. Returns their count, or -1. */
+int udp_receive(int socket, const struct datagram **datagrams);
+/* Answers from the address that `request` was sent to. */
+void udp_answer(int listener, const struct datagram *request, const uint8_t *data, size_t size);
