@@ -88,6 +88,7 @@ class Estimator:
         # The change is lower where the baseline is higher.
         errors = np.where(self.compared, own + self._of_baselines(own)[[0, 2, 1, 3]], 0)
         changes = self._gather(lambda batch: batch.changes(metric, errors))
+        changes[2:, ~self.compared] = 0
         changes[1:, self.baselines < 0] = np.nan
         if metric == "server_cpu":
             averaged = self._users_server | self._users_server[self.baselines]

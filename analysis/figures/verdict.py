@@ -37,7 +37,8 @@ def render(chart: Chart, folder: Path, stem: str) -> bytes:
 
 
 def draw(chart: Chart) -> Figure:
-    frame = style.Frame(1, 0.8 + _ROW_INCHES * len(chart.rows), width=5.6)
+    lines = max(row.label.count("\n") + 1 for row in chart.rows)
+    frame = style.Frame(1, 0.8 + max(_ROW_INCHES, 0.18 * lines) * len(chart.rows), width=5.6)
     (axes,) = frame.panels
     for place, row in enumerate(chart.rows):
         (_bar if chart.is_single else _dots)(axes, place, row)
@@ -55,7 +56,10 @@ def draw(chart: Chart) -> Figure:
         low, high = axes.get_xlim()
         axes.set_xlim(low, high + 0.6 * (high - low))  # Room for the labels.
     key = "Lines are 95% intervals."
-    key = key if chart.is_single else f"Each dot is one set of conditions. {key}"
+    if not chart.is_single:
+        key = f"Each dot is one set of conditions. {key}"
+    elif not all(one.significant for row in chart.rows for one in row.estimates):
+        key += " Hollow: not significant."
     return frame.finish(chart.title, chart.subtitle, notes=[key, *chart.notes])
 
 

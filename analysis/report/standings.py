@@ -169,7 +169,7 @@ def _bar(reading: Reading, standing: Standing, is_single: bool) -> verdict.Row:
         return verdict.Row(name, colour, [], "most connections fail")
     label = added(reading, first, "ttlb").text
     if not ranking.is_settled(change):
-        label = "unsettled"
+        label = f"unsettled:\n{wording.interval(change.pct, wording.signed_percent)}"
     elif why := _faster(reading, first, "ttlb"):
         label += f"\n{style.wrapped(why, 2.2, 2)}"
     return verdict.Row(name, colour, [change.ms], label)
