@@ -67,6 +67,7 @@ class Result:
     estimator: "Estimator" = field(init=False, repr=False)
     place: int = field(init=False)
     """Its place among the estimator's results."""
+    _changes: dict[str, Change] = field(init=False, default_factory=dict)
 
     @property
     def compared(self) -> bool:
@@ -117,6 +118,11 @@ class Result:
         return float(self.estimator.lags(metric, percentile)[self.place])
 
     def change(self, metric: str = "ttlb") -> Change:
+        if metric not in self._changes:
+            self._changes[metric] = self._change(metric)
+        return self._changes[metric]
+
+    def _change(self, metric: str) -> Change:
         pairs, baseline_ms, *rest = self.estimator.changes(metric)[:, self.place].tolist()
         ms, pct, median, lost, saved = (Estimate(*rest[at : at + 3]) for at in range(0, 15, 3))
         return Change(int(pairs), baseline_ms, ms, pct, median, lost, saved, rest[15], rest[16])

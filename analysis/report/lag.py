@@ -25,15 +25,14 @@ def _spread(lags: Values) -> list[float]:
 
 def _over_budget(run: Run) -> NDArray[np.bool_]:
     """For each sample."""
-    allowed = np.vectorize(LagBudget(**run.scenario["lag_budget"]).allowed_ms, otypes=[float])
-
-    def over(lag: str, metric: str) -> NDArray[np.bool_]:
-        return np.asarray(
-            run.columns.column(lag)
-            > allowed(np.nan_to_num(run.columns.metric(metric), posinf=run.columns.timeout_ms))
-        )
-
-    return over("lag_ms", "ttlb") | over("handshake_lag_ms", "handshake")
+    budget = LagBudget(**run.scenario["lag_budget"])
+    over = np.zeros(len(run.samples), dtype=bool)
+    for metric in ("handshake", "ttlb"):
+        times, lags = run.columns.metric(metric), run.columns.lag(metric)
+        rows = np.flatnonzero(lags > budget.allowed_ms(0))
+        allowed = map(budget.allowed_ms, np.minimum(times[rows], run.columns.timeout_ms).tolist())
+        over[rows] |= lags[rows] > list(allowed)
+    return over
 
 
 def sentences(run: Run, labels: Labels) -> Iterator[str]:

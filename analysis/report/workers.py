@@ -1,5 +1,6 @@
 """Processes that draw figures while the page is being put together."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -7,16 +8,19 @@ import threading
 from concurrent.futures import ProcessPoolExecutor
 
 _MOST_WORKERS = 4
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def pool(tasks: int) -> ProcessPoolExecutor:
     """Forked workers have matplotlib imported already, which is a good part of a figure's cost."""
     workers = max(1, min(tasks, len(os.sched_getaffinity(0)), _MOST_WORKERS))
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _follow_parent)
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start)
 
 
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent. And end with it: a pool's workers would outlive `kill -9`."""
+def _start() -> None:
+    """The parent handles Ctrl-C. A worker watches it, or it would outlive a `kill -9`."""
+    gc.freeze()  # Searching the inherited objects for garbage took a third of a figure's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_after_parent, daemon=True).start()
 
