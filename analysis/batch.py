@@ -35,7 +35,9 @@ class Batch:
         return self.samples.column(name)[self.rows]
 
     def distributions(self, metric: str) -> Distributions:
+        """Only the latest metric is kept, since each takes several times its samples' memory."""
         if metric not in self._distributions:
+            self._distributions, self._lags = {}, {}
             values = self.samples.metric(metric)[self.rows]
             rtt_ms = np.where(self._steady, self.column("rtt_ms")[..., 0], np.nan)
             paces = modes.at_other_paces(values, rtt_ms) if metric in TIMES else None

@@ -1,5 +1,6 @@
 """A run as pandas frames, for notebooks."""
 
+import gc
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +17,16 @@ class Frames(NamedTuple):
 
 def load(path: Path) -> Frames:
     run = Run(path)
-    samples = spreadsheet.joined(run, run.cells, run.samples.set_index("cell"))
-    return Frames(samples, spreadsheet.joined(run, run.cells, summary.frame(run)))
+    cells, samples = [cell.columns for cell in run.cells], run.samples.set_index("cell")
+    statistics = summary.frame(run)
+    del run
+    gc.collect()  # The run's working arrays are as large as the frames that follow.
+    return Frames(*(spreadsheet.joined(cells[0], cells, rows) for rows in (samples, statistics)))
 
 
 def load_changes(path: Path) -> pd.DataFrame:
     run = Run(path)
     compared = changes.results(run)
-    return spreadsheet.joined(run, compared, changes.frame(compared))
+    return spreadsheet.joined(
+        run.cells[0].columns, [result.columns for result in compared], changes.frame(compared)
+    )
