@@ -92,7 +92,7 @@ class _Builder:
         self.notes: list[str] = []
 
     def _belongs(self, result: Result) -> bool:
-        """A baseline's increase is zero, which is worth showing only as a step on an axis."""
+        """A baseline's increase is zero, so it is drawn only where its key is on an axis."""
         axes = self.x + (self.figure["series"] if self.kind == "heatmap" else [])
         on_an_axis = self.kind != "bars" and any(n in self.run.view["baseline"] for n in axes)
         named = {*self.x, *self.figure["series"]} - {PERCENTILE} <= result.columns.keys()

@@ -1,31 +1,26 @@
-"""The kinds of figure: lines, dots, bars, CDFs and heat maps."""
+"""Draws a chart: its panels of lines, dots, bars or CDFs, and its legend and notes."""
 
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
-from rich.cells import cell_len
 
-from lastbyte.analysis.figures import style
+from lastbyte.analysis.figures import heatmap, style
 from lastbyte.analysis.figures.charts import Chart, Look, Panel
-from lastbyte.analysis.pooling import Bin
+from lastbyte.analysis.figures.marks import estimates_of, finite, label_steps, places_of, short
 from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
 from lastbyte.paired import Values
 
 _PUBLISHED: dict[str, Any] = {"marker": "D", "mfc": "none", "ls": "", "zorder": 5}
-_DIGITS_PER_INCH = 14
 
 
 def render(chart: Chart, folder: Path, stem: str) -> bytes:
@@ -55,7 +50,7 @@ def _share_scale(frame: style.Frame, chart: Chart) -> None:
 
 
 def _lines(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
-    places = _places(chart)
+    places = places_of(chart)
     nearest = np.diff(places).min(initial=np.ptp(places) or 1)
     spread = 0.6 * nearest / len(chart.looks)
     if chart.kind == "lines":
@@ -66,9 +61,9 @@ def _lines(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
         x = places[steps] + spread * (series - (len(chart.looks) - 1) / 2)
         estimates = [points[step] for step in steps]
         if chart.kind == "lines":
-            axes.plot(x, _finite([e.value for e in estimates]), c=look.colour, ls=_dashes(look))
+            axes.plot(x, finite([e.value for e in estimates]), c=look.colour, ls=_dashes(look))
         for supported, face in ((True, look.colour), (False, "white")):
-            y = _finite([e.value if e.supported == supported else math.nan for e in estimates])
+            y = finite([e.value if e.supported == supported else math.nan for e in estimates])
             size = 4.5 if len(places) < 20 else 2.5
             axes.plot(x, y, ls="", marker=_marker(look), ms=size, c=look.colour, mfc=face)
         _intervals(axes, x, estimates, look.colour)
@@ -79,13 +74,13 @@ def _bars(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
     places = np.arange(len(chart.steps), dtype=float)
     width = 0.8 / len(chart.looks)
     shown = [estimate for points in panel.points.values() for estimate in points.values()]
-    tallest = np.nanmax(np.abs(_finite(np.array(shown, dtype=float))), initial=0)
+    tallest = np.nanmax(np.abs(finite(np.array(shown, dtype=float))), initial=0)
     for series, points in panel.points.items():
         x = places[list(points)] + width * (series - (len(chart.looks) - 1) / 2)
         estimates, colour = list(points.values()), chart.looks[series].colour
         faces = [colour if estimate.supported else "white" for estimate in estimates]
         edges = ["white" if estimate.supported else colour for estimate in estimates]
-        heights = np.nan_to_num(_finite([estimate.value for estimate in estimates]))
+        heights = np.nan_to_num(finite([estimate.value for estimate in estimates]))
         axes.bar(
             x,
             heights,
@@ -105,21 +100,21 @@ def _bars(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
 
 
 def _label_bar(axes: Axes, x: float, estimate: Estimate, tallest: float) -> None:
-    """Past a short interval, but across a long one: the number belongs at the bar's end."""
+    """The number goes beyond a short interval. With a long one it stays at the bar's end."""
     value = estimate.value
     if math.isfinite(value):
         end = estimate.high if value >= 0 else estimate.low
         place = (x, end if abs(end - value) < tallest * 0.12 else value)
         offset: dict[str, Any] = {"xytext": (0, 3 if value >= 0 else -10), "ha": "center"}
         box = {"fc": "white", "ec": "none", "pad": 0.6}
-        text = _short(value, abs(value))
+        text = short(value, abs(value))
         axes.annotate(text, place, textcoords="offset points", size=8, bbox=box, **offset)
 
 
 def _intervals(axes: Axes, x: Values, estimates: list[Estimate], colour: str) -> None:
-    """An interval that ends among failures is drawn to its value, under an arrow at the top."""
+    """An interval that reaches the timeout stops at its value, with an arrow at the top."""
     value, low, high = (np.array(part, dtype=float) for part in zip(*estimates, strict=True))
-    axes.vlines(x, _finite(low), _finite(np.where(np.isinf(high), value, high)), colour, lw=1.1)
+    axes.vlines(x, finite(low), finite(np.where(np.isinf(high), value, high)), colour, lw=1.1)
     for among_failures, face in ((np.isinf(high), "white"), (np.isinf(value), colour)):
         if among_failures.any():
             arrows: dict[str, Any] = {
@@ -145,30 +140,7 @@ def _finish_steps(axes: Axes, chart: Chart, panel: Panel, places: Values, inches
     if chart.kind != "lines" and len(places) > 1:
         margin = np.diff(places).min() / 2
     axes.set_xlim(places[0] - margin, places[-1] + margin)
-    _label_steps(axes, chart, places, inches)
-
-
-def _places(chart: Chart) -> Values:
-    """Steps stand to scale, unless they are names or some would crowd together."""
-    values = [value for value, _ in chart.steps]
-    if len(values) > 1 and all(type(value) in (int, float) for value in values):
-        places = np.array(values, dtype=float)
-        if np.diff(places).min() >= np.ptp(places) / (len(places) + 1):
-            return places
-    return np.arange(len(values), dtype=float)
-
-
-def _label_steps(axes: Axes, chart: Chart, places: Values, inches: float) -> None:
-    """Numbers are thinned out to fit. Names are all kept, and slanted."""
-    names = [style.wrapped(name, 2.4, 1) for _, name in chart.steps]
-    if isinstance(chart.steps[0][0], Bin):
-        names = [re.sub("(?<=to) |(?<=under) | (?=or more)", "\n", name) for name in names]
-    room = inches * _DIGITS_PER_INCH / len(names)
-    stride = math.ceil((max(map(cell_len, "\n".join(names).splitlines())) + 1) / room)
-    if stride > 1 and (len(names) <= 6 or any(isinstance(v, str) for v, _ in chart.steps)):
-        axes.set_xticks(places, names, rotation=40, ha="right", rotation_mode="anchor")
-    else:
-        axes.set_xticks(places[::stride], names[::stride])
+    label_steps(axes, chart, places, inches)
 
 
 def _cdf(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
@@ -198,32 +170,7 @@ def _cdf(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
     axes.xaxis.set_major_formatter(style.PLAIN_NUMBERS)
 
 
-def _heatmap(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
-    everywhere = _finite([estimate.value for estimate in _estimates(chart)])
-    reach = np.nanmax(np.abs(everywhere), initial=1e-9)
-    scale = Normalize(-reach if chart.is_increase else 0, reach)
-    colours = colormaps["RdBu_r" if chart.is_increase else "Blues"].with_extremes(bad="#dddddd")
-    values = np.full((len(chart.looks), len(chart.steps)), math.nan)
-    for row, points in panel.points.items():
-        values[row, list(points)] = [estimate.value for estimate in points.values()]
-    image = axes.imshow(values, colours, scale, aspect="auto", interpolation="none")
-    bar = axes.figure.colorbar(image, ax=axes, format=style.PLAIN_NUMBERS, fraction=0.05, pad=0.02)
-    bar.ax.set_ylim(min(0, np.nanmin(everywhere, initial=0)), np.nanmax(everywhere, initial=1e-9))
-    bar.set_label(style.wrapped(chart.y_label, 1.8), size=8)
-    roomy = (inches - 1) / len(chart.steps) > 0.3 and len(chart.looks) <= 24
-    for (row, step), value in np.ndenumerate(values):
-        if math.isinf(value) or (roomy and math.isfinite(value)):
-            ink = "white" if reach * 0.6 < abs(value) < math.inf else style.INK
-            text = "▲" if math.isinf(value) else _short(value, reach)
-            doubt = "" if panel.points[row][step].supported else "?"
-            axes.text(step, row, text + doubt, ha="center", va="center", size=7, c=ink)
-    stride = math.ceil(len(chart.looks) / 20)
-    rows = [style.wrapped(look.label, 1.6, 2) for look in chart.looks]
-    axes.set_yticks(range(0, len(rows), stride), rows[::stride])
-    _label_steps(axes, chart, np.arange(len(chart.steps), dtype=float), inches - 0.8)
-
-
-_KINDS = {"lines": _lines, "dots": _lines, "bars": _bars, "cdf": _cdf, "heatmap": _heatmap}
+_KINDS = {"lines": _lines, "dots": _lines, "bars": _bars, "cdf": _cdf, "heatmap": heatmap.draw}
 
 
 def _legend(chart: Chart) -> Iterator[tuple[Artist, str]]:
@@ -239,13 +186,13 @@ def _legend(chart: Chart) -> Iterator[tuple[Artist, str]]:
 
 
 def _notes(chart: Chart) -> Iterator[str]:
-    estimates = [estimate for estimate in _estimates(chart) if estimate.known]
+    estimates = [estimate for estimate in estimates_of(chart) if estimate.known]
     is_map = chart.kind == "heatmap"
     if not is_map and any(estimate.supported for estimate in estimates):
         yield "Vertical lines are 95% intervals."
     if not all(estimate.supported for estimate in estimates):
         yield f"{'?' if is_map else 'Hollow'}: too few samples for an interval."
-    if not all(estimate.known for estimate in _estimates(chart)):
+    if not all(estimate.known for estimate in estimates_of(chart)):
         yield f"No increase is drawn where the baseline is {wording.TIMED_OUT}."
     if any(math.isinf(estimate.value) for estimate in estimates):
         yield f"▲ {wording.TIMED_OUT}."
@@ -254,19 +201,6 @@ def _notes(chart: Chart) -> Iterator[str]:
     curves = [shares for panel in chart.panels for _, shares in panel.curves.values()]
     if any(shares.max(initial=0) < 1 - 1e-9 for shares in curves):
         yield "A curve stops short of 1 by the share of connections that failed."
-
-
-def _estimates(chart: Chart) -> Iterator[Estimate]:
-    return (e for panel in chart.panels for row in panel.points.values() for e in row.values())
-
-
-def _finite(values: Values | list[float]) -> Values:
-    return np.where(np.isfinite(values), values, math.nan)
-
-
-def _short(value: float, largest: float) -> str:
-    """About three digits of the largest value in sight, and as many decimals of the others."""
-    return f"{value:z,.{2 if largest < 3 else 1 if largest < 100 else 0}f}".replace("-", "−")
 
 
 def _marker(look: Look) -> str:
@@ -278,5 +212,5 @@ def _dashes(look: Look) -> str:
 
 
 def _hatch(look: Look) -> str:
-    """Colours come round again after the palette's last."""
+    """Colours repeat after the palette's last, so later series are hatched."""
     return "///" * (look.number > len(style.COLOURS))

@@ -23,7 +23,7 @@ from lastbyte.analysis.figures import fonts
 
 INK, FAINT_INK, BASELINE_COLOUR = "#1b1f24", "#57606a", "#555555"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-"""Okabe and Ito's palette for colour-blind readers. These are kept for what is compared."""
+"""Okabe and Ito's palette for colour-blind readers. It is used only for configs."""
 OTHER_COLOURS = ("#332288", "#44aa99", "#aa4499", "#999933", "#88ccee", "#882255", "#117733")
 """From Paul Tol's muted palette, for series that are not configs."""
 MARKERS = "os^vPX<>ph*"
@@ -32,7 +32,7 @@ DOTS_PER_INCH = 170
 PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:z,.8g}".replace("-", "−"))
 
 _SETTINGS: dict[Any, Any] = {
-    "text.parse_math": False,  # A name with dollar signs is a name.
+    "text.parse_math": False,  # Dollar signs in a name do not start a formula.
     "font.size": 9,
     "axes.titlesize": 9,
     "xtick.labelsize": 8,

@@ -19,7 +19,7 @@ LINK = ("network", "bandwidth_mbit", "rtt_ms", "loss_pct", "jitter_ms")
 MARK = " (stand-in)"
 _ORDER = ("config", "group", "chain", *LINK, "jitter_distribution")
 _COMPARED = ("config", "group", "chain", "chain_size_bytes", "client_chain")
-# A column that may name a stand-in without saying so, and the column that tells whether it does.
+# For each column whose value may need the mark, the column that is set for a stand-in.
 _PADDING = {
     "config": "stand_in",
     **dict.fromkeys(("chain", "chain_size_bytes"), "chain_size_bytes"),
@@ -50,9 +50,9 @@ class Labels:
         """The columns that say what is compared, such as `config`."""
         has_configs = any("config" in cell.derived.values() for cell in cells)
         self.identity = self.contenders or (["config"] if has_configs else ["group", "chain"])
-        """The columns that name a result, also where nothing is compared."""
+        """The columns that name a result, even if nothing is compared."""
         self.conditions = splitting(cells, varying, self.contenders)
-        """The columns that say under which conditions."""
+        """The other columns that vary, such as the link and the size."""
 
     def varying(self, results: Sequence[Result]) -> list[str]:
         """The columns that differ between results, without those that only repeat another."""
@@ -99,7 +99,7 @@ class Labels:
         return f"{low} to {high}" if low else f"under {high}"
 
     def phrase(self, name: str, value: Any) -> str:
-        """A value that says what it is the value of."""
+        """A value with its key, such as "35 ms RTT"."""
         key = self.key(name)
         if name in ("server", "client") and value is None:
             return f"lastbyte's {name}"
@@ -120,7 +120,7 @@ class Labels:
         return ", ".join(phrases.values())
 
     def stand_in_mark(self, result: Result, names: Collection[str]) -> str:
-        """What to add to the values of these columns, unless one of them says it already."""
+        """The mark for a stand-in that these columns name, unless a value already has it."""
         marked = any(result.columns.get(_PADDING[name]) for name in names if name in _PADDING)
         said = any(str(value).endswith(MARK) for value in result.values_of(names))
         return MARK if marked and not said else ""

@@ -1,4 +1,4 @@
-"""Why a packet left when it did, judged by what its sender had heard and said before."""
+"""Why a packet left when it did, judged by the packets that its sender had received and sent."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lastbyte.analysis.trace.packets import PEER, End, Packet
 
 PROMPT_MS = 2.0
-"""A kernel answers a packet sooner than this, and sets no timer as short."""
+"""The kernel answers a packet within this time, and all of its timers are longer."""
 TIMER_SLACK_MS = 12.0
 
 
@@ -27,12 +27,12 @@ class Cause(StrEnum):
 
 
 class Release(NamedTuple):
-    """A packet waited, for this cause, since its sender received or sent another."""
+    """A packet's wait: its cause, and the earlier packet at which the wait began."""
 
     cause: Cause
     after: Packet
     crossing: Cause | None = None
-    """If the other was received: what this one's time on the link is put down to."""
+    """The cause given to this packet's time on the link, if the earlier one was received."""
 
 
 class Sender:
@@ -72,7 +72,7 @@ class Sender:
     def _lifted_limit(
         self, packet: Packet, said: Sequence[Packet], heard: Sequence[Packet]
     ) -> Cause:
-        """What the packet that just arrived has put an end to."""
+        """The wait that the packet which just arrived has ended."""
         if packet.repeats:
             return Cause.ROUND_TRIP if packet.is_syn else Cause.RECOVERY
         before = heard[-2:][0]
@@ -103,14 +103,14 @@ class Sender:
         return Release(Cause.COMPUTATION if silence < PROMPT_MS else Cause.HELD_BACK, said[-1])
 
     def _allows_for_reordering(self, packet: Packet, report: Packet) -> bool:
-        """Told of a hole, TCP waits a part of a round trip in case the packet is only late."""
+        """After a SACK shows a gap, TCP waits part of a round trip, in case of reordering."""
         waited = packet.sent - report.arrived
         return report.reports_a_hole and waited < self._rtt_ms / 2 + TIMER_SLACK_MS
 
     def _follows_loss(
         self, packet: Packet, said: Sequence[Packet], heard: Sequence[Packet]
     ) -> bool:
-        """A timer's packet may hold new data, as a probe for what became of the old."""
+        """A timer may send new data, as a tail loss probe."""
         acknowledged = heard[-1].acknowledged if heard else -1
         oldest = next((each for each in said if each.stop > acknowledged), packet)
         lost_since = any(oldest.sent <= each.sent < packet.sent for each in self._losses)
@@ -122,7 +122,7 @@ def _is_prompt(packet: Packet, arrival: Packet) -> bool:
 
 
 def _last_progress(heard: Sequence[Packet], recent: int) -> Packet | None:
-    """An ACK of new data starts the timer afresh."""
+    """An ACK of new data restarts the timer."""
     pairs = pairwise(heard[-recent - 1 :])
     progress = [late for early, late in pairs if late.acknowledged > early.acknowledged]
     return progress[-1] if progress else None

@@ -1,4 +1,4 @@
-"""The captures of a connection's two ends, joined into one list of packets and their fates."""
+"""The captures of a connection's two ends, joined into one list of packets, arrived or lost."""
 
 import heapq
 import math
@@ -27,7 +27,7 @@ class Packet:
     tcp: Any
     sent: float
     arrived: float
-    """Infinite if it did not."""
+    """Infinite if it did not arrive."""
     segments: int
     """At the sender, TCP hands its device several in one packet."""
     start: int = 0
@@ -97,7 +97,7 @@ def join(at_client: Sequence[Frame], at_server: Sequence[Frame], mtu: int) -> li
 
 
 def until(packets: Iterable[Packet], end_ms: float, rtt_ms: float) -> list[Packet]:
-    """What was sent before the end, with the fate that it had met by then."""
+    """The packets sent before the end, each marked as arrived or lost by then."""
     kept = [packet for packet in packets if packet.sent <= end_ms and not _is_farewell(packet)]
     for end in PEER:
         own = [packet for packet in kept if packet.sender == end]
@@ -139,7 +139,7 @@ def _ip(frame: bytes) -> Any:
 
 
 def _identity(ip: Any) -> object:
-    """What a router leaves alone."""
+    """The fields that a router does not change, which identify a packet at both ends."""
     return ip.id, ip.len, ip.tcp.seq, ip.tcp.ack, ip.tcp.flags, ip.tcp.opts
 
 

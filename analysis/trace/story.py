@@ -58,11 +58,11 @@ def summary(traced: Traced) -> str:
 
 
 def notices(traces: Sequence[Traced]) -> Iterator[str]:
-    """Wherever the replay is not the connection that the run measured."""
+    """A warning for each way in which the replay differs from the run's connection."""
     if not all(each.same_losses for each in traces):
         yield (
             "This replay cannot repeat the run's losses and jitter, because netem takes no seed"
-            " for a connection. It shows another connection on the same link. To follow the very"
+            " for a connection. It shows another connection on the same link. To trace the same"
             " sample, make the run with --link tun."
         )
     for each in traces:
@@ -83,7 +83,7 @@ def notices(traces: Sequence[Traced]) -> Iterator[str]:
         elif each.same_losses and _resent(each.choice.row) != _resent(each.connection.row):
             yield (
                 f"The replay of {each.name} repeated the time but not the number of"
-                " retransmissions, so some of its packets went another way than in the run."
+                " retransmissions, so it lost or resent other packets than the run did."
             )
 
 
@@ -94,7 +94,7 @@ def _outcome(row: Mapping[str, Any]) -> str:
 
 
 def _times(traces: Sequence[Traced], cause: Cause | None) -> list[str]:
-    """Of each trace, and then by how much the first exceeds its baseline."""
+    """Each trace's time for a cause, and then the first one's excess over its baseline."""
     connections = [each.connection for each in traces]
     times = [each.time_by_cause[cause] if cause else each.end_ms for each in connections]
     return [*map(wording.number, times), *(wording.number(times[0] - t, "+") for t in times[1:])]
@@ -111,7 +111,7 @@ def _facts(traced: Traced) -> dict[str, str]:
 
 
 def _course(row: Mapping[str, Any]) -> str:
-    if "retransmissions_down" not in row:  # a user's own server does not report them
+    if "retransmissions_down" not in row:  # the user's server does not report them
         return _outcome(row)
     return f"{_outcome(row)} with {wording.counted(_resent(row), 'retransmission')}"
 

@@ -27,7 +27,7 @@ LOST_AT = 0.55
 
 
 class Axis:
-    """Linear, but for long silences: those are folded, so that the packets get the room."""
+    """A linear axis on which long silences are drawn shorter, to leave room for the packets."""
 
     def __init__(self, connections: Sequence[Connection]) -> None:
         rtt_ms = max(connections[0].cell["rtt_ms"], 0.1)
@@ -35,7 +35,7 @@ class Axis:
         arrived = [p.arrived for each in connections for p in each.packets if p.delivered]
         self._times = np.unique([*sent, *arrived, *(each.end_ms for each in connections)])
         gaps = np.diff(self._times)
-        # On a slow link the gaps between packets are no silence.
+        # On a slow link a gap between packets does not count as a silence.
         longest = max(FOLDED_ROUND_TRIPS * rtt_ms, *map(_largest_packet_ms, connections))
         shown = np.where(gaps > 2 * longest, longest, gaps)
         height = np.clip(shown.sum() * ROUND_TRIP_PX / rtt_ms, LEAST_HEIGHT_PX, MOST_HEIGHT_PX)
@@ -52,7 +52,7 @@ class Axis:
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
         edges = [0, *(edge for fold in self.folds for edge in fold), math.inf]
         for start, stop in zip(edges[::2], edges[1::2], strict=True):
-            # The first after a fold says how long the silence was.
+            # The first tick after a shortened silence shows how long it was.
             rounded = np.arange(math.ceil(start / step + 0.3) * step, min(stop, end_ms), step)
             for time in (start, *rounded) if start <= end_ms else ():
                 yield self(time), f"{round(time, 0 if step >= 1 else 2):,g}"
@@ -64,7 +64,7 @@ def _largest_packet_ms(connection: Connection) -> float:
 
 
 class Arrow(NamedTuple):
-    """Across runs from the client at 0 to the server at 100."""
+    """x goes from 0 at the client to 100 at the server."""
 
     left_at: tuple[float, float]
     ended_at: tuple[float, float]
@@ -160,7 +160,7 @@ class Timeline:
         return bursts
 
     def _wait_labels(self) -> list[Label]:
-        """The longest waits choose first."""
+        """The longest waits get their labels placed first."""
         labels: list[Label] = []
         for run in sorted(self._connection.long_waits, key=length, reverse=True):
             label = self._wait_label(run)
@@ -184,7 +184,7 @@ class Timeline:
 
 
 def _layer(packet: Packet) -> tuple[bool, ...]:
-    """What is rare is drawn on top."""
+    """Rare packets, such as lost ones, are drawn on top."""
     return packet.lost, bool(packet.repeats), not packet.is_bare
 
 

@@ -28,7 +28,7 @@ class Wait(NamedTuple):
 
 
 class _Crossing(NamedTuple):
-    """What a packet's time on the link is put down to."""
+    """The cause that is given to a packet's time on the link."""
 
     cause: Cause
     packet: Packet
@@ -44,7 +44,7 @@ class _Departure(NamedTuple):
 
     @property
     def own_crossing(self) -> _Crossing:
-        """A flight that is sent again makes the crossing that the protocol needed anyway."""
+        """A resent flight's crossing counts as a round trip, since the protocol needs it."""
         if self.crossing.cause == Cause.ROUND_TRIP:
             return self.crossing
         for_loss = (wait for wait in self.waits if wait.cause in (Cause.TIMEOUT, Cause.RECOVERY))
@@ -61,7 +61,7 @@ def explain(
 
 
 def long_waits(waits: Iterable[Wait], least_ms: float) -> list[list[Wait]]:
-    """Those of at least `least_ms`, in runs that a person would call one wait."""
+    """The waits of at least `least_ms`, with neighbours of one cause grouped."""
     runs: list[list[Wait]] = []
     for wait in _joined(waits):
         if wait.length >= least_ms:
@@ -117,7 +117,7 @@ class _Path:
         while last := departure.prompt:
             train = self._train(last)
             first = train[0]
-            # An ACK's crossing belongs to what it set free, unless a flight left just behind it.
+            # An ACK's crossing takes the cause of the wait that it ends, unless data follows it.
             data = next((packet for packet in train if not packet.is_bare), None)
             crossing = self._departure(data).own_crossing if data else departure.crossing
             crossed = max(first.sent, last.arrived - sum(map(self._transmission_ms, train)))
