@@ -1,6 +1,7 @@
 """The tables of the report."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -146,13 +147,13 @@ def _median(cells: Sequence[Result], column: str) -> float:
 
 def failures(run: Run, labels: Labels) -> Table:
     failed = run.samples[run.samples["status"] != "ok"]
-    causes = dict(iter(failed.groupby("cell")["status"]))
+    causes = grouped(zip(failed["cell"], failed["status"], strict=True), lambda pair: pair[0])
     rows: dict[Result, Sequence[Entry]] = {
         cell: [
             count_entry(len(cell.measured("sample"))),
             count_entry(len(statuses)),
             count_entry(cell.counts("handshake").failed),
-            Entry(", ".join(f"{n:,} {cause}" for cause, n in statuses.value_counts().items() if n)),
+            Entry(", ".join(f"{n:,} {cause}" for (_, cause), n in Counter(statuses).most_common())),
         ]
         for cell in run.cells
         if (statuses := causes.get(cell.columns["cell"])) is not None

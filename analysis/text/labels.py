@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from lastbyte import selection
@@ -45,6 +46,7 @@ class Labels:
         self._columns = {column["name"]: column for column in run.scenario["columns"]}
         self._order = [name for name in _ORDER if name in self._columns]
         self._order += [name for name in self._columns if name not in (*_ORDER, SIZE)] + [SIZE]
+        self._described = cache(self._describe)
         varying = self.varying(cells)
         self.contenders = list(view["baseline"]) or [n for n in varying if n in _COMPARED][:1]
         """The columns that say what is compared, such as `config`."""
@@ -110,6 +112,9 @@ class Labels:
         return _PHRASES.get(name, f"{key} {{}}").format(self.value(name, value))
 
     def describe(self, result: Result, names: Iterable[str]) -> str:
+        return self._described(result, tuple(names))
+
+    def _describe(self, result: Result, names: Sequence[str]) -> str:
         undrawn = [name for name in self._drawn if result.columns.get(name) is None]
         names = [name for name in names if name in result.columns and name not in undrawn]
         if len(names) > 1 and not result.columns.get("jitter_ms"):
@@ -122,8 +127,9 @@ class Labels:
     def stand_in_mark(self, result: Result, names: Collection[str]) -> str:
         """The mark for a stand-in that these columns name, unless a value already has it."""
         marked = any(result.columns.get(_PADDING[name]) for name in names if name in _PADDING)
-        said = any(str(value).endswith(MARK) for value in result.values_of(names))
-        return MARK if marked and not said else ""
+        if not marked or any(str(value).endswith(MARK) for value in result.values_of(names)):
+            return ""
+        return MARK
 
     def contender(self, result: Result) -> str:
         return self.describe(result, self.identity)

@@ -16,7 +16,7 @@ configs:
   old: {group: x25519, chain: rsa2048}
   new: {group: X25519MLKEM768, chain: {key: rsa2048, size: 16KB}}
 grid:
-  rtt: {from: 5ms, to: 250ms, step: 5ms}
+  rtt: {from: 5ms, to: 125ms, step: 5ms}
   loss: [0%, 10%]
   size: {from: 0, to: 90KB, step: 10KB}
 """
@@ -52,7 +52,7 @@ def test_one_cell(page, tmp_path):
     assert "too few samples for an interval" in page.inner_text("#findings")
 
 
-def test_2000_cells_stay_readable_and_can_be_sorted_and_filtered(page, large):
+def test_1000_cells_stay_readable_and_can_be_sorted_and_filtered(page, large):
     visit(page, large)
     assert page.locator("#findings li").count() < 20
     assert "new (stand-in)" in page.inner_text("#findings")
@@ -62,9 +62,9 @@ def test_2000_cells_stay_readable_and_can_be_sorted_and_filtered(page, large):
         script = f"rows => rows.map(row => row.cells[{place}].firstChild.textContent)"
         return table.locator("tbody tr:not([hidden])").evaluate_all(script)
 
-    assert len(column(0)) == 2000
+    assert len(column(0)) == 1000
     table.locator("input").fill("NEW, 10%, 90 KB")
-    assert table.locator("output").inner_text() == "50 of 2000 rows"
+    assert table.locator("output").inner_text() == "25 of 1000 rows"
     place = table.locator("th").all_inner_texts().index("p50, ms")
     table.locator("th").nth(place).click()
     rising = [

@@ -142,7 +142,7 @@ def test_it_says_when_the_time_was_not_repeated(run, samples, tmp_path, capsys):
 
 def test_it_says_when_the_machine_held_it_up(run, tmp_path, capsys):
     scenario = json.loads((run / "run.json").read_text())["scenario"]
-    scenario["lag_budget"] = {"share_pct": 0, "floor_ms": 1e-6}
+    scenario["lag_budget"] = {"share_pct": 0, "floor_ms": 0.001}
     trace(edited_copy(run, tmp_path / "run", scenario=scenario), "0")
     assert "over the lag budget" in capsys.readouterr().out
 
