@@ -1,7 +1,9 @@
 #include "common/process.h"
 
 #include <grp.h>
+#include <limits.h>
 #include <linux/capability.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -45,6 +47,8 @@ void process_drop_privileges(void) {
 }
 
 void process_say_ready(void) {
+    /* Memory that went back to the kernel would cost page faults in the middle of later samples. */
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
     signal(SIGPIPE, SIG_IGN);
     setlinebuf(stdout);
     require(prctl(PR_SET_TIMERSLACK, 1), "make timers exact");

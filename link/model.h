@@ -20,7 +20,8 @@ struct shape {
     long bytes_per_second;
     long loss_per_billion;
     long queue;
-    bool at_sender; /* the queue then also holds the packets that only wait out the delay */
+    long merge_within; /* segments that leave within this time may be merged; see merging.h */
+    bool at_sender;    /* the queue then also holds the packets that only wait out the delay */
 };
 
 struct pipe {

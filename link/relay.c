@@ -9,9 +9,11 @@
 #include "common/lines.h"
 #include "common/process.h"
 #include "common/require.h"
+#include "link/burst.h"
 #include "link/device.h"
 #include "link/distribution.h"
 #include "link/flows.h"
+#include "link/merging.h"
 #include "link/schedule.h"
 
 /* One direction of a lane, and the end that sends into it. */
@@ -20,14 +22,20 @@ struct way {
     uint32_t sample; /* that the pipe was started for */
     bool refused;
     struct sender_lag sender;
+    struct merging merging;
 };
 
-struct packet {
+/* A frame as it was read. It is freed with the last packet that was cut from it. */
+struct held_frame {
     struct device *from;
     uint32_t sample;
     struct frame_facts facts;
-    size_t size;
-    uint8_t frame[];
+    struct burst burst;
+    size_t packets_left;
+    struct packet {
+        struct held_frame *frame;
+        size_t first, count; /* its segments */
+    } packets[];
 };
 
 enum placement {
@@ -45,8 +53,8 @@ static enum end sender_of(const struct device *device) {
     return device->direction == UP ? CLIENT : SERVER;
 }
 
-static void hand_over(struct device *device, const uint8_t *frame, size_t size) {
-    require(write(device->watcher.descriptor, frame, size), "deliver a packet");
+static void hand_over(struct device *device, const struct iovec *parts, int count) {
+    require(writev(device->watcher.descriptor, parts, count), "deliver a packet");
     device->written = true;
 }
 
@@ -81,6 +89,49 @@ static void accept_released_lanes(void) {
     }
 }
 
+static struct held_frame *hold(const uint8_t *frame, size_t size) {
+    struct burst burst = burst_of(frame, size);
+    size_t packets_bytes = burst.segments * sizeof(struct packet);
+    struct held_frame *held = require_memory(malloc(sizeof *held + packets_bytes + size));
+    burst.frame = memcpy((char *)held->packets + packets_bytes, frame, size);
+    *held = (struct held_frame){.burst = burst};
+    return held;
+}
+
+static void add_packet(struct held_frame *held, size_t first, size_t count, int64_t leave) {
+    struct packet *packet = &held->packets[held->packets_left++];
+    *packet = (struct packet){held, first, count};
+    schedule_add(&in_transit, leave, packet);
+}
+
+/* At the sender, a burst is one packet, and is lost as a whole. */
+static void send_whole(struct way *way, struct held_frame *held, int64_t sent_at) {
+    struct passage passage = pipe_send(&way->pipe, sent_at, held->facts.wire_bytes);
+    if (passage.fate == DELIVERED) {
+        add_packet(held, 0, held->burst.segments, passage.leave);
+    }
+}
+
+/* On the path, each segment is delayed, queued and lost by itself. */
+static void send_segments(struct way *way, struct held_frame *held, int64_t sent_at) {
+    struct packet *last = NULL;
+    int64_t last_leave = 0;
+    for (size_t segment = 0; segment < held->burst.segments; segment++) {
+        struct passage passage =
+            pipe_send(&way->pipe, sent_at, burst_wire_bytes(&held->burst, segment));
+        bool merges = merging_allows(&way->merging, &way->pipe.shape, passage, last_leave,
+                                     last ? last->count : 0);
+        if (passage.fate != DELIVERED) {
+            last = NULL;
+        } else if (merges && last != NULL && !burst_is_short(&held->burst, segment)) {
+            last->count++;
+        } else {
+            last = &held->packets[held->packets_left];
+            add_packet(held, segment, 1, last_leave = passage.leave);
+        }
+    }
+}
+
 static void admit(struct device *device, const uint8_t *frame, size_t size,
                   struct frame_facts facts, uint32_t sample) {
     struct lane *lane = &lanes[facts.lane];
@@ -90,18 +141,20 @@ static void admit(struct device *device, const uint8_t *frame, size_t size,
     }
     if (way->sample != sample) {
         way->sample = sample;
+        way->merging = (struct merging){0};
         pipe_restart(&way->pipe, lane->seed * DIRECTIONS + device->direction);
     }
     int64_t sent_at =
         lag_ideal_send_time(&lane->lag, sender_of(device), &way->sender, device->emptied_at);
-    struct passage passage = pipe_send(&way->pipe, sent_at, facts.wire_bytes);
-    if (passage.fate == DELIVERED) {
-        struct packet *packet = require_memory(malloc(sizeof *packet + size));
-        *packet = (struct packet){device, sample, facts, size};
-        memcpy(packet->frame, frame, size);
-        schedule_add(&in_transit, passage.leave, packet);
-        refuse_while_full(device, facts.lane, clock_now());
+    struct held_frame *held = hold(frame, size);
+    held->from = device;
+    held->sample = sample;
+    held->facts = facts;
+    (way->pipe.shape.at_sender ? send_whole : send_segments)(way, held, sent_at);
+    if (held->packets_left == 0) {
+        free(held);
     }
+    refuse_while_full(device, facts.lane, clock_now());
 }
 
 static void collect(struct watcher *watcher) {
@@ -121,31 +174,37 @@ static void collect(struct watcher *watcher) {
         } else if (facts.protocol == IPPROTO_TCP) {
             /* A finished sample's TCP skips the lane, so that both ends close at once. Its other
              * packets are dropped. */
-            hand_over(device->opposite, frame, size);
+            hand_over(device->opposite, &(struct iovec){frame, size}, 1);
         }
     }
     require(errno == EAGAIN ? 0 : -1, "read a packet");
     device->emptied_at = now;
 }
 
-static void deliver(struct packet *packet, int64_t due_at) {
-    struct device *to = packet->from->opposite;
-    struct frame_facts facts = packet->facts;
+static void deliver(const struct packet *packet, int64_t due_at) {
+    struct device *to = packet->frame->from->opposite;
+    struct frame_facts facts = packet->frame->facts;
+    uint8_t headers[LARGEST_HEADERS];
+    struct iovec parts[2];
+    burst_cut(&packet->frame->burst, packet->first, packet->count, headers, parts);
     int64_t lag =
         lag_note_delivery(&lanes[facts.lane].lag, sender_of(to), due_at, facts.wakes_program);
-    hand_over(to, packet->frame, packet->size);
+    hand_over(to, parts, 2);
     ways[facts.lane][to->direction].sender.delivery = (struct cause){clock_now(), lag};
 }
 
 static void deliver_due(void) {
     int64_t now = clock_now();
     for (int64_t due_at; (due_at = schedule_next(&in_transit)) <= now;) {
-        struct packet *packet = schedule_take(&in_transit);
-        if (packet->sample == lanes[packet->facts.lane].sample) {
-            refuse_while_full(packet->from, packet->facts.lane, now);
+        const struct packet *packet = schedule_take(&in_transit);
+        struct held_frame *held = packet->frame;
+        if (held->sample == lanes[held->facts.lane].sample) {
+            refuse_while_full(held->from, held->facts.lane, now);
             deliver(packet, due_at);
         }
-        free(packet);
+        if (--held->packets_left == 0) {
+            free(held);
+        }
     }
 }
 
@@ -172,6 +231,7 @@ static void shape_lane(char *line) {
         {"down", .number = &rates[DOWN]},
         {"loss", .number = &shape.loss_per_billion},
         {"queue", .number = &shape.queue},
+        {"merge-within", .number = &shape.merge_within},
         {"at-sender", .flag = &shape.at_sender},
         {0},
     };
@@ -206,7 +266,7 @@ void relay_open(void) {
     for (enum placement placement = 0; placement < PLACEMENTS; placement++) {
         for (enum direction direction = 0; direction < DIRECTIONS; direction++) {
             struct device *device = &devices[placement][direction];
-            device_open(device, names[placement][direction], placement == SENDER);
+            device_open(device, names[placement][direction], true);
             device->watcher.ready = collect;
             device->direction = direction;
             device->opposite = &devices[placement][direction == UP ? DOWN : UP];
@@ -221,7 +281,7 @@ static int64_t next_wake_up(void) {
     if (next == NULL) {
         return INT64_MAX;
     }
-    int64_t patience = ways[next->facts.lane][UP].pipe.shape.delay / 1000;
+    int64_t patience = ways[next->frame->facts.lane][UP].pipe.shape.delay / 1000;
     return schedule_next(&in_transit) + MIN(patience, 100 * MICROSECOND);
 }
 

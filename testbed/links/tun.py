@@ -12,6 +12,8 @@ from lastbyte.testbed.links.base import LINK_PRIORITY, Links, jitter_table, rais
 PLACEMENTS = ("path", "sender")
 RING_PACKETS = 32_767  # large, since all lanes share a device's ring
 SHAPES_AT_ONCE = 32  # so few that the program's answers fit the smallest pipe
+MERGES_PER_ROUND_TRIP = 32
+BYTES_PER_ACK_BYTE = 20  # at most; a slower uplink can be filled by ACKs
 RECEIVE_DROPS, TRANSMIT_DROPS = 3, 11  # columns of /proc/net/dev
 
 
@@ -54,6 +56,7 @@ class TunLinks(Links):
             self._program.send(
                 shape
                 | {"distribution": jitter_table(link), "at-sender": link.placement == "sender"}
+                | {"merge-within": round(merge_within_ms(link) * 1e6)}
                 for shape, link in some
             )
             for (asked, _), got in zip(some, self._program.wait_for(len(some)), strict=True):
@@ -62,6 +65,13 @@ class TunLinks(Links):
     def _count_faults(self) -> int:
         """One thread carries the packets in order, so only the devices' drops can be faults."""
         return sum(_device_drops(end) for end in (self.client, self.server))
+
+
+def merge_within_ms(link: Link) -> float:
+    """Merged segments get fewer ACKs (link/merging.h), so none are merged where each ACK counts."""
+    acks_matter = link.is_random or link.congestion not in ("cubic", "reno")
+    acks_matter |= link.uplink_mbit * BYTES_PER_ACK_BYTE < link.bandwidth_mbit
+    return 0 if acks_matter or link.placement == "sender" else link.rtt_ms / MERGES_PER_ROUND_TRIP
 
 
 def _device_drops(end: Namespace) -> int:
