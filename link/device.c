@@ -10,12 +10,12 @@
 
 #include "common/require.h"
 
-void device_open(struct device *device, const char *name, bool whole_bursts) {
+void device_open(struct device *device, const char *name) {
     int descriptor = require(open("/dev/net/tun", O_RDWR | O_NONBLOCK), "open /dev/net/tun");
     struct ifreq request = {.ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR};
     snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
     require(ioctl(descriptor, TUNSETIFF, &request), "create a TUN device");
-    unsigned long offloads = TUN_F_CSUM | (whole_bursts ? TUN_F_TSO4 | TUN_F_TSO_ECN : 0);
+    unsigned long offloads = TUN_F_CSUM | TUN_F_TSO4 | TUN_F_TSO_ECN;
     require(ioctl(descriptor, TUNSETOFFLOAD, offloads), "set a TUN device's offloads");
     device->watcher.descriptor = descriptor;
 }

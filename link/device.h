@@ -16,9 +16,8 @@ struct device {
     size_t refused_count;
 };
 
-/* With `whole_bursts`, TCP hands over several segments as one frame, as it does to netem at the
- * sender. Without, the kernel cuts them up first. */
-void device_open(struct device *device, const char *name, bool whole_bursts);
+/* TCP hands it several segments as one frame. */
+void device_open(struct device *device, const char *name);
 /* While a lane is refused, TCP is told that the device's queue is full. */
 void device_refuse(struct device *device, uint32_t lane);
 void device_accept(struct device *device, uint32_t lane);

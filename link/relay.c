@@ -266,7 +266,7 @@ void relay_open(void) {
     for (enum placement placement = 0; placement < PLACEMENTS; placement++) {
         for (enum direction direction = 0; direction < DIRECTIONS; direction++) {
             struct device *device = &devices[placement][direction];
-            device_open(device, names[placement][direction], true);
+            device_open(device, names[placement][direction]);
             device->watcher.ready = collect;
             device->direction = direction;
             device->opposite = &devices[placement][direction == UP ? DOWN : UP];

@@ -1,8 +1,11 @@
 """Network namespaces, and iproute2 inside them."""
 
 import ctypes
+import fcntl
 import json
 import os
+import socket
+import struct
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -83,6 +86,14 @@ class Namespace:
                     raise LastbyteError(f"cannot set {name}: {error.strerror}") from None
                 if file.read_text().split() != value.split():
                     raise LastbyteError(f"{name} did not take the value {value}")
+
+    def turn_off_tso(self, device: str) -> None:
+        """`ethtool -K DEVICE tso off`, for which iproute2 has no command."""
+        siocethtool, ethtool_stso = 0x8946, 0x1F
+        setting = (ctypes.c_uint32 * 2)(ethtool_stso, 0)
+        request = struct.pack("16sP16x", device.encode(), ctypes.addressof(setting))
+        with self.entered(), socket.socket() as handle:
+            fcntl.ioctl(handle, siocethtool, request)
 
     def read_sysctls(self, pattern: str) -> dict[str, str]:
         with self.entered():

@@ -1,10 +1,6 @@
 """The namespaces that netem's lanes end in, and the veth pairs between them."""
 
-import ctypes
-import fcntl
 import os
-import socket
-import struct
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
@@ -28,8 +24,7 @@ def router(end: Namespace, network: str) -> Namespace:
     made.configure({"ipv4/ip_forward": "1"})
     end.batch("ip", [pair(TRUNK, made), *raise_device(TRUNK)])
     made.batch("ip", [*raise_device(TRUNK), route(f"{network}.0.0/16", TRUNK)])
-    with end.entered():
-        _turn_off_segmentation_offload(TRUNK)
+    end.turn_off_tso(TRUNK)
     return made
 
 
@@ -70,12 +65,3 @@ def _sysfs(namespace: Namespace) -> Path:
     with namespace.entered():
         tool("mount", "-n", "-t", "sysfs", "sysfs", str(folder))
     return folder
-
-
-def _turn_off_segmentation_offload(device: str) -> None:
-    """`ethtool -K DEVICE tso off`, for which iproute2 has no command."""
-    siocethtool, ethtool_stso = 0x8946, 0x1F
-    setting = (ctypes.c_uint32 * 2)(ethtool_stso, 0)
-    request = struct.pack("16sP16x", device.encode(), ctypes.addressof(setting))
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, siocethtool, request)

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from lastbyte.scenario import Cell
 from lastbyte.testbed.certificates import approximate_bytes
 from lastbyte.testbed.host.tcp import LARGEST_SEND_BUFFER
+from lastbyte.testbed.links.tun import merge_within_ms
 
 USUAL_HANDSHAKE_CPU_MS = 1.3
 PACKET_CPU_MS = {"path": 0.022, "sender": 0.018}
 SLOW_LINK_FACTOR = 1.3  # there each packet wakes the programs by itself
+MERGED_SEGMENT_CPU_MS = 0.003
+UNMERGED_SEGMENTS = 250  # the first of each flight, in slow start
 SOCKETS_CPU_MS = 0.45
+HEAVY_CPU_MS = 20
 HEADER_BYTES = 52
 KEY_SHARE_BYTES = 1200
 
@@ -25,6 +29,11 @@ class Forecast:
     buffered_bytes: int
     """The most that its sockets hold."""
 
+    @property
+    def is_heavy(self) -> bool:
+        """Whether one such transfer takes so much of a core that it must run alone."""
+        return self.packets_cpu_ms > max(self.total_ms / 2, HEAVY_CPU_MS)
+
 
 def forecast(cell: Cell) -> Forecast:
     segment = cell.mtu - HEADER_BYTES
@@ -35,9 +44,7 @@ def forecast(cell: Cell) -> Forecast:
     byte_ms = 0.008 / cell.bandwidth_mbit
     clean_ms = rounds * cell.rtt_ms + packets * segment * byte_ms
 
-    packet_cpu_ms = PACKET_CPU_MS[cell.placement] * (
-        SLOW_LINK_FACTOR if segment * byte_ms > 0.05 else 1
-    )
+    clean_ms = max(clean_ms, cell.rtt_ms * sum(sizes) / LARGEST_SEND_BUFFER)
 
     loss = min(cell.loss_pct / 100, 0.4)
     # Loss holds the window near 1.2 / sqrt(loss), and each lost SYN doubles a wait of a second.
@@ -47,6 +54,14 @@ def forecast(cell: Cell) -> Forecast:
         handshake_ms=2 * cell.rtt_ms + flight * byte_ms,
         total_ms=total_ms,
         slowest_ms=clean_ms + 2 * (total_ms - clean_ms) + 1000 * (2**losses_in_a_row - 1),
-        packets_cpu_ms=SOCKETS_CPU_MS + packets * packet_cpu_ms,
+        packets_cpu_ms=SOCKETS_CPU_MS + _packets_cpu_ms(cell, packets, segment * byte_ms),
         buffered_bytes=min(cell.size_bytes, LARGEST_SEND_BUFFER),
     )
+
+
+def _packets_cpu_ms(cell: Cell, segments: float, segment_ms: float) -> float:
+    """`segment_ms` is one segment's time on the wire."""
+    each_ms = PACKET_CPU_MS[cell.placement] * (SLOW_LINK_FACTOR if segment_ms > 0.05 else 1)
+    in_a_frame = max(1, merge_within_ms(cell) / segment_ms)
+    merged = max(0, segments - UNMERGED_SEGMENTS) if in_a_frame > 1 else 0
+    return (segments - merged) * each_ms + merged * (MERGED_SEGMENT_CPU_MS + each_ms / in_a_frame)

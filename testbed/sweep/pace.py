@@ -19,6 +19,7 @@ REDO_SLOWDOWN = 3
 
 FASTEST, SLOWEST = 0.5, 64.0
 HOPELESS_STREAK = 20  # samples over budget in a row, at the slowest pace
+FULL_RECOVERY_FROM = 8  # the slowdown at which RECOVER applies in full
 AMPLE_ROOM = 0.6  # of the budget
 # How much the logarithm of the slowdown changes in the time that one sample takes.
 SLOW_DOWN = 0.3
@@ -56,6 +57,8 @@ def gap_ms(guess: Forecast, handshake_cpu_ms: float, load_in_flight: float = 0) 
 
     Long transfers use CPU long after they start, which leaves less for new handshakes.
     """
+    if guess.is_heavy:
+        return guess.total_ms + guess.packets_cpu_ms
     spare = min(max(CREW_CAPACITY - load_in_flight, 0.2), HANDSHAKE_CAPACITY)
     return max((handshake_cpu_ms + guess.packets_cpu_ms) / CREW_CAPACITY, handshake_cpu_ms / spare)
 
@@ -87,8 +90,10 @@ class Pace:
         """Steps from the pace that the sample met, since thousands may report on an older pace."""
         if share_of_budget > 1:
             step = SLOW_DOWN
-        elif slowdown_at_start > 1 and max(share_of_budget, wait_share) < AMPLE_ROOM:
-            step = RECOVER
+        elif max(share_of_budget, wait_share) < AMPLE_ROOM:
+            # The slower the pace, the likelier that other work causes the misses, and not our load.
+            slow = min(max(math.log(slowdown_at_start, FULL_RECOVERY_FROM), 0), 1)
+            step = min(CREEP, RECOVER * slow**2)
         else:
             step = CREEP
         self.slowdown *= (slowdown_at_start * math.exp(step) / self.slowdown) ** WEIGHT

@@ -1,5 +1,6 @@
 """Decides whether to keep each sample, measure it again, or redo its whole cell."""
 
+import math
 import platform
 from collections.abc import Collection, Iterator
 
@@ -14,6 +15,7 @@ from lastbyte.testbed.sweep.plan import Discarded, Event, Remeasured, Sample
 from lastbyte.testbed.sweep.work import CellWork, QueuedSample
 
 MOST_FAILED_JOBS = 30
+MOST_FAILED_JOBS_ALONE = 4
 MOST_REDOS = 3
 _HOST = platform.node()
 
@@ -32,6 +34,8 @@ class Referee:
         share = timing.share_of(self._scenario.lag_budget)
         work.learn_cost(row)
         self.pace.learn(slowdown, share, row.get("wait_share", 0))
+        if share > 1 and work.forecast.is_heavy and sample.failed_jobs >= MOST_FAILED_JOBS_ALONE:
+            raise _too_fast(work, timing)
         if share > 1 and (self.pace.is_hopeless or sample.failed_jobs >= MOST_FAILED_JOBS):
             yield from self._give_up(work, f"samples lag by {share:.1f} times their budget")
         # Without a seed, a second try would lose different packets. Stalls mostly hit slow
@@ -66,3 +70,13 @@ class Referee:
             " at a slow pace. It is too busy, or too slow for this link. Stop other work (see"
             " `lastbyte doctor`), or allow more error with `lag_budget`"
         )
+
+
+def _too_fast(work: CellWork, timing: Timing) -> LastbyteError:
+    """A slower pace cannot help a transfer that lags when it runs alone."""
+    share_pct = min(math.ceil(2 * 100 * timing.end.lag_ms / timing.end.time_ms), 100)
+    return LastbyteError(
+        f"cell {work.cell.number} sends packets faster than this machine can carry them on time:"
+        f" running alone, {timing.end.lag_ms:.1f} of its {timing.end.time_ms:.0f} ms were lag."
+        f" Lower `bandwidth` or `size`, or accept that error with --set lag_budget.share={share_pct}%"
+    )

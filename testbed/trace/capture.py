@@ -15,6 +15,7 @@ import dpkt
 from lastbyte.errors import LastbyteError
 from lastbyte.testbed.host.child import Message
 from lastbyte.testbed.host.namespace import Namespace
+from lastbyte.testbed.links import TunLinks
 from lastbyte.testbed.links.base import CLIENTS, address
 from lastbyte.testbed.links.lanes import Lane
 from lastbyte.testbed.sweep.crew import Crew
@@ -90,7 +91,7 @@ class Tap:
         self._check_complete()
 
     def _check_complete(self) -> None:
-        """A frame that the capture missed would pass for one that the link lost."""
+        """A frame that the capture missed would look like one that the link lost."""
         statistics = self._socket.getsockopt(SOL_PACKET, PACKET_STATISTICS, STATISTICS.size)
         if missed := STATISTICS.unpack(statistics)[1]:
             raise LastbyteError(
@@ -102,6 +103,10 @@ class Recorder:
     def __init__(self, crew: Crew, key_log: Path) -> None:
         self._crew, self._key_log = crew, key_log
         self._client_tap, self._server_tap = Tap(crew.client), Tap(crew.server)
+        if isinstance(crew.links, TunLinks):
+            # Otherwise the sender's capture would show bursts, and the receiver's their segments.
+            for end in (crew.client, crew.server):
+                end.turn_off_tso("path")
 
     def record(self, jobs: Sequence[Job]) -> list[Capture]:
         lanes = self._crew.lanes.acquire([job.link for job in jobs])

@@ -8,6 +8,7 @@
 #include "client/page.h"
 #include "client/response.h"
 #include "common/options.h"
+#include "link/burst.h"
 #include "link/distribution.h"
 #include "link/frame.h"
 #include "server/request.h"
@@ -119,6 +120,17 @@ static bool parse_frame(const char *data, size_t size) {
     struct frame_facts facts;
     bool accepted = frame_inspect((const uint8_t *)data, size, rand() % DIRECTIONS, &facts);
     assert(!accepted || facts.wire_bytes >= size - sizeof(struct virtio_net_hdr));
+    if (accepted) {
+        struct burst burst = burst_of((const uint8_t *)data, size);
+        size_t data_bytes = 0;
+        for (size_t segment = 0; segment < burst.segments; segment++) {
+            uint8_t headers[LARGEST_HEADERS];
+            struct iovec parts[2];
+            burst_cut(&burst, segment, 1, headers, parts);
+            data_bytes += parts[0].iov_len + parts[1].iov_len - burst.header_bytes;
+        }
+        assert(data_bytes == size - burst.header_bytes);
+    }
     return accepted;
 }
 
@@ -181,7 +193,7 @@ int main(int count, char **arguments) {
     FUZZ(parse_page, "--size=9\t--document\n--origin=1\t--after=0\t--pause=5\n--after=1");
     FUZZ(parse_options, "--group=x25519\t--size=204800\t--warm-up");
     FUZZ(parse_table, "# a table\n -32768 -5 0\n 17 32767\n");
-    FUZZ(parse_frame, "\1\1\x42\0\4\0\0\0\0\0"                                 /* virtio */
+    FUZZ(parse_frame, "\1\1\x42\0\4\0\x22\0\x10\0"                             /* virtio */
                       "\2\0\0\0\0\1\2\0\0\0\0\1\x08\0"                         /* Ethernet */
                       "\x45\0\0\x34\0\0\0\0\x40\6\0\0\xc6\x12\0\1\xc6\x13\0\1" /* IPv4 */
                       "\x80\0\x11\x51\0\0\0\0\0\0\0\0\x50\x10\0\0\0\0\0\0"     /* TCP */
