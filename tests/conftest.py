@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -134,3 +135,9 @@ def callers_folder(monkeypatch):
     with tempfile.TemporaryDirectory() as folder:
         os.chown(folder, nobody.pw_uid, nobody.pw_gid)
         yield Path(folder)
+
+
+@pytest.fixture
+def importable(monkeypatch):
+    """Lets a sandbox run generators from the test's file."""
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))

@@ -42,7 +42,9 @@ LOSSY_TRANSFERS = [
 
 def scenario_of(folder, cases, timeout):
     grid = [USUAL | keys for keys in cases]
-    text = json.dumps({"timeout": timeout, "lag_budget": {"floor": "2ms"}, "grid": grid})
+    text = json.dumps(
+        {"timeout": timeout, "receive_buffer": "auto", "lag_budget": {"floor": "2ms"}, "grid": grid}
+    )
     return load(str(write_scenario(folder, text)))
 
 

@@ -1,6 +1,5 @@
 """Long transfers on `tun` are delivered in merged frames, and take the time that they would."""
 
-import os
 import re
 from pathlib import Path
 
@@ -31,8 +30,7 @@ def downloads(scenario):
         yield min(row["ttlb_ms"] for row in rows), device["stats64"]["rx"]["packets"] / 3
 
 
-def test_merging_saves_frames_and_keeps_the_time(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, Path(__file__).parents[0:3:2])))
+def test_merging_saves_frames_and_keeps_the_time(tmp_path, importable):
     text = PLAIN + "grid: {rtt: 35ms, bandwidth: 200Mbit, size: 4MB}"
     scenario = load(str(write_scenario(tmp_path, text)))
     (merged_ms, merged), (single_ms, single) = sandbox.stream(downloads, scenario)

@@ -26,12 +26,6 @@ from lastbyte.testbed.sweep.plan import Plan, Sample
 PLAIN = "configs: {plain: {group: x25519, chain: {key: p256, intermediates: 0}}}\n"
 
 
-@pytest.fixture
-def importable(monkeypatch):
-    """Lets the sandbox run generators from this file."""
-    monkeypatch.setenv("PYTHONPATH", f"{Path(__file__).parent}:{Path(__file__).parents[2]}")
-
-
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
     return sweep(tmp_path_factory.mktemp("keys"), link_keys.SCENARIO, link="tun")
