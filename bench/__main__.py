@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -11,10 +10,9 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from bench.watching import watch
+from bench.watching import LASTBYTE, watch
 from lastbyte import caller
 
-LASTBYTE = Path(sys.executable).with_name("lastbyte")
 SCENARIOS = Path(__file__).with_name("scenarios")
 SWEEPS = {"paper": "paper", "quick": "quick"} | {
     name: str(SCENARIOS / f"{name}.yaml") for name in ("near", "far", "large", "many")

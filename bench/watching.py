@@ -3,6 +3,7 @@
 import os
 import select
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 from lastbyte.testbed.host.usage import family
 
+LASTBYTE = Path(sys.executable).with_name("lastbyte")
 GONE = (FileNotFoundError, ProcessLookupError)
 
 

@@ -78,5 +78,6 @@ def _too_fast(work: CellWork, timing: Timing) -> LastbyteError:
     return LastbyteError(
         f"cell {work.cell.number} sends packets faster than this machine can carry them on time:"
         f" running alone, {timing.end.lag_ms:.1f} of its {timing.end.time_ms:.0f} ms were lag."
-        f" Lower `bandwidth` or `size`, or accept that error with --set lag_budget.share={share_pct}%"
+        " Lower `bandwidth` or `size`, or accept that error with"
+        f" --set lag_budget.share={share_pct}%"
     )
