@@ -10,13 +10,15 @@ from typing import Annotated
 import pandas as pd
 import typer
 
+from bench import pace
 from bench.watching import LASTBYTE, watch
 from lastbyte import caller
 
 SCENARIOS = Path(__file__).with_name("scenarios")
-SWEEPS = {"paper": "paper", "quick": "quick"} | {
-    name: str(SCENARIOS / f"{name}.yaml") for name in ("near", "far", "large", "many")
+SWEEPS = {name: name for name in ("paper", "quick", "migration")} | {
+    name: str(SCENARIOS / f"{name}.yaml") for name in ("near", "far", "large", "many", "paper-h3")
 }
+PACE_CHECKS = ("sizes", "sizes-h3")
 
 
 def print_row(*columns: object) -> None:
@@ -44,8 +46,8 @@ def time_command(label: str, repeats: int, *arguments: str | Path) -> None:
 
 
 def main(sweeps: Annotated[list[str] | None, typer.Argument()] = None) -> None:
-    """Time the named sweeps, or all of them: paper, quick, near, far, large, many."""
-    if unknown := set(sweeps or ()) - SWEEPS.keys():
+    """Run the named sweeps and checks, or all of them. docs/performance.md lists them."""
+    if unknown := set(sweeps or ()) - {*SWEEPS, *PACE_CHECKS}:
         raise typer.BadParameter(f"no sweep is named {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
         if user := caller.behind_sudo():
@@ -54,7 +56,7 @@ def main(sweeps: Annotated[list[str] | None, typer.Argument()] = None) -> None:
             "Sweep", "Connections", "Wall", "Speed-up", "CPU each", "Measured again", "Peak memory"
         )
         print("|---" * 7 + "|")
-        runs = {name: Path(scratch, name) for name in sweeps or SWEEPS}
+        runs = {name: Path(scratch, name) for name in sweeps or SWEEPS if name in SWEEPS}
         for name, run in runs.items():
             time_sweep(name, run)
         print("\n| Command | Wall |\n|---|---|")
@@ -62,6 +64,11 @@ def main(sweeps: Annotated[list[str] | None, typer.Argument()] = None) -> None:
         for name in [name for name in ("paper", "many") if name in runs]:
             time_command(f"`run --dry-run`, {name}", 3, "run", SWEEPS[name], "--dry-run")
             time_command(f"`report`, {name}", 1, "report", runs[name])
+        print()
+        checks = [SCENARIOS / f"{name}.yaml" for name in PACE_CHECKS if name in (sweeps or [name])]
+        passed = [pace.check(scenario, Path(scratch)) for scenario in checks]
+        if not all(passed):
+            raise typer.Exit(1)
 
 
 if __name__ == "__main__":

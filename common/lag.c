@@ -168,7 +168,8 @@ int64_t lag_ideal_send_time(struct lane_lag *lane, enum end end, struct sender_l
                             int64_t emptied_at) {
     int64_t now = clock_now();
     struct cause call = {lane->ends[end].call_ended_at, lane->ends[end].call_lag};
-    struct packet_lag lag = lag_of_packet(now, emptied_at, &loop_times, sender->delivery, call);
+    struct cause delivery = sender->kernel_answers ? sender->delivery : (struct cause){0};
+    struct packet_lag lag = lag_of_packet(now, emptied_at, &loop_times, delivery, call);
     /* It cannot overtake the packet before it. */
     sender->last_sent_at = MAX(now - lag.certain, sender->last_sent_at);
     raise_to(&lane->longest_wait, lag.possible);

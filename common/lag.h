@@ -112,6 +112,7 @@ struct packet_lag lag_of_packet(int64_t now, int64_t emptied_at, const struct lo
 /* What the link remembers of one end of a lane. */
 struct sender_lag {
     struct cause delivery; /* the latest to this end */
+    bool kernel_answers;   /* that delivery: TCP does, but only a program answers UDP */
     int64_t last_sent_at;
 };
 

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -59,18 +60,23 @@ void process_say_ready(void) {
 
 /* An empty line tells the testbed that this program is not hung. */
 static void send_heartbeat(void) {
-    static int64_t last_beat, last_cpu;
+    static int64_t last_beat, last_cpu, last_sleeps;
     int64_t now = clock_now();
     if (now - last_beat < HEARTBEAT || !process_is_managed()) {
         return;
     }
     puts("");
+    struct rusage usage;
+    require(getrusage(RUSAGE_THREAD, &usage), "read this program's usage");
     int64_t cpu = clock_cpu();
-    if (cpu - last_cpu > (now - last_beat) / 100 * MOST_CPU_PERCENT) {
+    /* The kernel ends a real-time program that runs for seconds without sleeping. */
+    bool has_slept = usage.ru_nvcsw != last_sleeps;
+    if (!has_slept || cpu - last_cpu > (now - last_beat) / 100 * MOST_CPU_PERCENT) {
         usleep(REST_MICROSECONDS);
     }
     last_beat = now;
     last_cpu = cpu;
+    last_sleeps = usage.ru_nvcsw;
 }
 
 void process_turn(int64_t deadline) {

@@ -171,9 +171,9 @@ static void collect(struct watcher *watcher) {
         uint32_t sample = lanes[facts.lane].sample;
         if (flows_owner(&flows[facts.lane], &facts, sample) == sample && sample != NO_SAMPLE) {
             admit(device, frame, size, facts, sample);
-        } else if (facts.protocol == IPPROTO_TCP) {
-            /* A finished sample's TCP skips the lane, so that both ends close at once. Its other
-             * packets are dropped. */
+        } else if (facts.protocol == IPPROTO_TCP || (device->direction == UP && !sample)) {
+            /* A finished sample's TCP and its client's last datagram skip the lane, so that both
+             * ends close at once. Its other packets are dropped. */
             hand_over(device->opposite, &(struct iovec){frame, size}, 1);
         }
     }
@@ -191,6 +191,7 @@ static void deliver(const struct packet *packet, int64_t due_at) {
         lag_note_delivery(&lanes[facts.lane].lag, sender_of(to), due_at, facts.wakes_program);
     hand_over(to, parts, 2);
     ways[facts.lane][to->direction].sender.delivery = (struct cause){clock_now(), lag};
+    ways[facts.lane][to->direction].sender.kernel_answers = facts.protocol == IPPROTO_TCP;
 }
 
 static void deliver_due(void) {
