@@ -1,6 +1,7 @@
 """A run's samples as arrays, with the link and the size that each sample met."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,12 @@ class Columns:
         self.frame = frame
         self.timeout_ms: float = scenario["timeout_ms"]
         self._cells = [cell["columns"] for cell in scenario["cells"]]
+        totals = [
+            sum(each["size_bytes"] for each in page["requests"]) for page in scenario["pages"]
+        ]
+        self._page_bytes = [
+            np.nan if cell["page"] is None else totals[cell["page"]] for cell in scenario["cells"]
+        ]
         self._arrays: dict[str, Values] = {}
 
     def column(self, name: str) -> Values:
@@ -29,6 +36,12 @@ class Columns:
             else:
                 self._arrays[name] = self.of_cells([cell[name] for cell in self._cells])
         return self._arrays[name]
+
+    @cached_property
+    def response_bytes(self) -> Values:
+        """Of all the responses of each sample."""
+        repeated = self.column("size_bytes") * self.column("requests")
+        return np.fmax(repeated, self.of_cells(self._page_bytes))
 
     def of_cells(self, values: ArrayLike) -> Values:
         """Give each sample its cell's value."""

@@ -168,7 +168,7 @@ struct load *load_start(const struct job *job, struct lane *lane,
     if (count == 0) {
         pool_connect(&load->pool);
     } else {
-        start_request(load, 0);
+        start_followers(load, AT_START);
     }
     return load;
 }

@@ -20,7 +20,7 @@ struct page *page_new(void) {
 }
 
 const char *page_add_line(struct page *page, char *line) {
-    struct page_request request = {0};
+    struct page_request request = {.after = AT_START};
     bool is_document = false;
     const struct program_option options[] = {
         {"origin", .number = &request.origin}, {"size", .number = &request.size},
@@ -32,7 +32,7 @@ const char *page_add_line(struct page *page, char *line) {
         return fault;
     }
     if (page->count == MOST_REQUESTS || request.origin > page->count ||
-        request.after >= MAX(page->count, 1) || request.pause > LONGEST_PAUSE) {
+        request.after >= page->count || request.pause > (page->count > 0 ? LONGEST_PAUSE : 0)) {
         return "a request is out of range";
     }
     page->origins = MAX(page->origins, request.origin + 1);
@@ -78,7 +78,7 @@ const struct page *page_of_repeats(long count) {
     if (pages[count] == NULL) {
         struct page *page = pages[count] = page_new();
         for (; page->count < count; page->count++) {
-            page->requests[page->count].after = MAX(page->count - 1, 0);
+            page->requests[page->count].after = page->count - 1;
         }
     }
     return pages[count];

@@ -2,11 +2,12 @@
 #pragma once
 
 #define MOST_REQUESTS 1000
+#define AT_START (-1)
 
 struct page_request {
     long origin; /* numbered from 0 */
     long size;
-    long after; /* the request that leads to this one, which comes earlier in the page */
+    long after; /* the request that leads to this one, and comes earlier; or AT_START */
     long pause; /* between the end of that request and the start of this one */
 };
 

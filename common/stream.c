@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -152,6 +153,12 @@ void stream_end_turn(struct stream *stream, bool wants_to_write) {
     stream_flush(stream);
     lag_update(stream->clock);
     loop_watch(&stream->watcher, wants_to_write ? EPOLLOUT : EPOLLIN);
+}
+
+bool stream_has_input(const struct stream *stream) {
+    int waiting = 0;
+    require(ioctl(stream->watcher.descriptor, FIONREAD, &waiting), "look into a socket");
+    return waiting > 0;
 }
 
 struct tcp_info stream_info(const struct stream *stream) {

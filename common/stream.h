@@ -39,5 +39,6 @@ void stream_flush(struct stream *stream);
 /* Flushes, and waits until the socket can be written or else read. */
 void stream_end_turn(struct stream *stream, bool wants_to_write);
 
+bool stream_has_input(const struct stream *stream);
 struct tcp_info stream_info(const struct stream *stream);
 struct tcp_setup stream_setup(const struct stream *stream);

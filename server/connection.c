@@ -127,8 +127,15 @@ void connection_serve(int socket, const struct profile *profile, struct sockaddr
         errx(EXIT_FAILURE, "%s", tls_error());
     }
     LIST_INSERT_HEAD(&connections, connection, list);
-    /* The hello is often there already, if the ACK before it was lost or this program was late. */
-    take_turn(&stream->watcher);
+    /* The hello is often there already, if the ACK before it was lost or this program was late.
+     * A read that found nothing would count as late for the data of the lane's other connections.
+     */
+    if (stream_has_input(stream)) {
+        take_turn(&stream->watcher);
+    } else {
+        stream_begin_turn(stream);
+        stream_end_turn(stream, false);
+    }
 }
 
 void connections_abort_finished(void) {

@@ -31,6 +31,7 @@ class Cause(Enum):
     WINDOW = auto()
     CLIENT_WINDOW = auto()
     SHORT_SEGMENTS = auto()
+    OTHER_HANDSHAKES = auto()
     RETRY = auto()
     EARLY_DATA = auto()
     LARGER_WINDOW = auto()
@@ -81,25 +82,45 @@ class Pairs:
         hello = np.where(is_mutual, ~same_hello * np.clip(up, -_LARGEST_HELLO, _LARGEST_HELLO), up)
         early_ms = own.sending_ms(down, "down") + own.sending_ms(hello, "up")
         late_ms = own.sending_ms(up - hello, "up")
-        yield (Cause.BYTES, True), early_ms + late_ms
         yield (Cause.COMPUTATION, True), self.cpu_ms
 
         client_wait = self.more(lambda side: side.handshake_waiting_ms("up"))
-        groups = [cell["group"]["base"] for cell in self._run.scenario["cells"]]
-        retries = self.having(lambda cell: cell["first_share"] != groups[cell["cell"]])
+        retries = self.having(lambda cell: self._run.scenario["cells"][cell["cell"]]["needs_retry"])
         predicted = {
             Cause.WINDOW: self.more(lambda side: side.handshake_waiting_ms("down")),
             Cause.RETRY: self.more(retries) * self.rtt_ms,
             Cause.CLIENT_WINDOW: client_wait * ~is_mutual,
         }
         handshake = self.added("handshake_ms")
-        yield from self._phase(True, handshake - early_ms, predicted, self._handshake_signs())
         later = self.added("ttlb_ms") - handshake - late_ms
+        wait_ms = np.sum(list(predicted.values()), axis=0)
+        repeated_wait_ms, repeated_bytes_ms = self._in_other_handshakes(
+            handshake + later - early_ms - wait_ms,
+            wait_ms + client_wait * is_mutual,
+            early_ms + late_ms,
+        )
+        yield (Cause.OTHER_HANDSHAKES, False), repeated_wait_ms
+        yield (Cause.BYTES, True), early_ms + late_ms + repeated_bytes_ms
+        # After a redirect, the document's handshake ends later by the handshakes before it too.
+        repeated_ms = repeated_wait_ms + repeated_bytes_ms
+        before_ms = _within(handshake - early_ms - wait_ms, repeated_ms)
+        handshake, later = handshake - before_ms, later - repeated_ms + before_ms
+        yield from self._phase(True, handshake - early_ms, predicted, self._handshake_signs())
         predicted = {Cause.CLIENT_WINDOW: client_wait * is_mutual}
         yield from self._phase(False, later, predicted, self._later_signs())
 
+    def _in_other_handshakes(
+        self, unexplained_ms: Values, wait_ms: Values, bytes_ms: Values
+    ) -> tuple[Values, Values]:
+        """Each further connection of a page may cost the first one's wait and bytes again."""
+        others = np.nan_to_num(self.own["connections"] - 1).clip(0)
+        is_long = abs(wait_ms) >= _SMALLEST_WAIT * self.rtt_ms
+        waited_ms = _within(unexplained_ms, others * wait_ms * is_long)
+        waited_ms *= abs(waited_ms) >= abs(wait_ms) / 2
+        return waited_ms, _within(unexplained_ms - waited_ms, others * bytes_ms)
+
     def _same_hello(self) -> Flags:
-        names = ("group", "first_share", "resumption")
+        names = ("group", "first_share", "resumption", "hello")
         cells = self._run.cells
         same = [cell.values_of(names) == (cell.baseline or cell).values_of(names) for cell in cells]
         return self._run.columns.of_cells(same)[:-1] > 0
@@ -123,7 +144,7 @@ class Pairs:
             return np.ceil(side.handshake_bytes("down") / side.segment)
 
         smaller_window = np.minimum(self.own.window("down"), self.other.window("down"))
-        fills_window = self.own["size_bytes"] > _NEARLY_FULL * smaller_window * self.own.segment
+        fills_window = self.own.response_bytes > _NEARLY_FULL * smaller_window * self.own.segment
         return self._resending_signs() | {
             Cause.EARLY_DATA: -self.more(is_answered_early),
             Cause.LARGER_WINDOW: -self.added("initcwnd") * fills_window,
@@ -161,6 +182,11 @@ class Pairs:
 
     def _beyond_computation(self, ms: Values) -> Values:
         return ms - np.clip(ms, self._least_cpu_ms, self._most_cpu_ms)
+
+
+def _within(ms: Values, most_ms: Values) -> Values:
+    """The part of a time that lies between 0 and a bound of either sign."""
+    return np.nan_to_num(np.clip(ms, np.minimum(most_ms, 0), np.maximum(most_ms, 0)))
 
 
 def _baseline_rows(run: Run) -> Indices:

@@ -42,6 +42,7 @@ def _flags(run: Run) -> dict[Limit, Flags]:
     trip = MOST_OF_A_ROUND_TRIP * own.rtt_ms
     extra = own["ttlb_ms"] - own["ttfb_ms"] - own.sending_ms(size, "down") - waiting
     held = (extra >= trip) & (own.retransmissions + own["jitter_ms"] == 0)
+    held &= own["requests"] == 1
     capped = own.waiting_ms(size, np.minimum(window, FIRST_RECEIVE_WINDOW / own.segment), "down")
     buffer = np.full(len(size), run.scenario["receive_buffer"] or np.inf)
     fills_buffer = (size > buffer) & (own.sending_ms(buffer, "down") < own.rtt_ms)

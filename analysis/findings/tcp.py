@@ -24,6 +24,10 @@ class Connections:
     def __getitem__(self, column: str) -> Values:
         return self._samples.column(column)[self.rows]
 
+    @property
+    def response_bytes(self) -> Values:
+        return self._samples.response_bytes[self.rows]
+
     def handshake_bytes(self, direction: str) -> Values:
         return self[f"handshake_bytes_{direction}"]
 
@@ -59,7 +63,6 @@ class Connections:
 
     @property
     def can_fill_queue(self) -> Flags:
-        sent = np.fmax(
-            self["size_bytes"] + self.handshake_bytes("down"), self.handshake_bytes("up")
-        )
+        at_once = np.where(np.isnan(self["size_bytes"]), self.response_bytes, self["size_bytes"])
+        sent = np.fmax(at_once + self.handshake_bytes("down"), self.handshake_bytes("up"))
         return np.asarray(sent / self.segment > self["queue"])

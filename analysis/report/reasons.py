@@ -14,6 +14,8 @@ UNKNOWN = "the samples do not show why"
 _SENTENCES = {
     Cause.SHORT_SEGMENTS: "{slower} server's handshake nearly fills the initial window, and"
     " probably overflows it because the server does not fill its segments",
+    Cause.OTHER_HANDSHAKES: "the page also waits for further connections, where {slower}"
+    " handshakes take as much longer as the first",
     Cause.RETRY: "{slower} first key share is refused with a HelloRetryRequest",
     Cause.EARLY_DATA: "{faster} request travels with the ClientHello, as early data",
     Cause.LARGER_WINDOW: "{faster} initial window is larger",
@@ -28,6 +30,7 @@ _WHY_FASTER = {
     Cause.WINDOW: "the handshake fits the initial window",
     Cause.CLIENT_WINDOW: "the client's flight fits its window",
     Cause.SHORT_SEGMENTS: "the handshake fits the initial window",
+    Cause.OTHER_HANDSHAKES: "faster handshakes on further connections",
     Cause.RETRY: "no HelloRetryRequest",
     Cause.EARLY_DATA: "the request is early data",
     Cause.LARGER_WINDOW: "a larger initial window",

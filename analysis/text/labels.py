@@ -18,6 +18,7 @@ STAND_IN = "A stand-in has the real thing's bytes, not its computation."
 LINK = ("network", "bandwidth_mbit", "rtt_ms", "loss_pct", "jitter_ms")
 
 MARK = " (stand-in)"
+_OF_REQUEST = (SIZE, "requests")
 _ORDER = ("config", "group", "chain", *LINK, "jitter_distribution")
 _COMPARED = ("config", "group", "chain", "chain_size_bytes", "client_chain")
 # For each column whose value may need the mark, the column that is set for a stand-in.
@@ -28,6 +29,7 @@ _PADDING = {
 }
 _PHRASES = {
     **dict.fromkeys(("config", "group", "bandwidth_mbit", SIZE, PERCENTILE), "{}"),
+    "page": "{} page",
     "network": "{} network",
     "rtt_ms": "{} RTT",
     "loss_pct": "{} loss",
@@ -117,6 +119,8 @@ class Labels:
     def _describe(self, result: Result, names: Sequence[str]) -> str:
         undrawn = [name for name in self._drawn if result.columns.get(name) is None]
         names = [name for name in names if name in result.columns and name not in undrawn]
+        if result.columns.get("page"):
+            names = list(dict.fromkeys("page" if name in _OF_REQUEST else name for name in names))
         if len(names) > 1 and not result.columns.get("jitter_ms"):
             names = [name for name in names if name != "jitter_ms"]
         phrases = {name: self.phrase(name, result.columns[name]) for name in names}
@@ -148,7 +152,9 @@ class Labels:
             for name in _COMPARED[1:]
             if name not in first.derived and self.describe(first, [name]).endswith(MARK)
         ]
-        return self._alike(results, [n for n in self._order if n in (*LINK, SIZE, *padded, *also)])
+        return self._alike(
+            results, [n for n in self._order if n in (*LINK, SIZE, "page", *padded, *also)]
+        )
 
     def _alike(self, results: Sequence[Result], names: Sequence[str]) -> str:
         differing = splitting(results, names, [])

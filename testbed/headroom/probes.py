@@ -40,7 +40,7 @@ def steady(cell: Cell) -> Cell:
     factor = stretch(cell)
     return replace(
         cell,
-        **defaults | asdict(Request(size_bytes=min(cell.size_bytes, 1))),
+        **defaults | asdict(Request(size_bytes=len(cell.response_sizes[:1]))),
         rtt_ms=cell.rtt_ms * factor,
         bandwidth_mbit=cell.bandwidth_mbit / factor,
         uplink_mbit=cell.uplink_mbit / factor,

@@ -9,6 +9,8 @@ from typing import Any
 from lastbyte import selection
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Cell, Scenario
+from lastbyte.scenario.connection import Request
+from lastbyte.scenario.key import keys_of
 from lastbyte.scenario.keys import LINK_KEYS
 from lastbyte.testbed.ends.profiles import Profile, issue_profiles
 from lastbyte.testbed.host.child import Message, Options, as_line
@@ -19,7 +21,7 @@ PASSES = 3
 """The configs take turns this many times, so that drift hits them alike."""
 BATCH = 20
 """Capacity follows from the mean time, which for ML-DSA is well above a typical one."""
-_NOT_OF_TLS = {*(key.column for key in LINK_KEYS.values()), "network", "size_bytes"}
+_NOT_OF_TLS = {"network", *(key.column for key in (LINK_KEYS | keys_of(Request)).values())}
 
 
 def connect(stack: str, client: Options, server: Options, **options: int) -> list[Message]:

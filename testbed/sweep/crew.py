@@ -175,4 +175,5 @@ def _cpu_ms(warm_up: Message) -> float:
 
 def _sizes(profile: Profile, scenario: Scenario | None) -> Iterator[int]:
     for cell in profile.cells:
-        yield from (visit.size_bytes for visit in (scenario.visits(cell) if scenario else [cell]))
+        for visit in scenario.visits(cell) if scenario and not cell.page else [cell]:
+            yield from set(visit.response_sizes)

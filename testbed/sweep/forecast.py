@@ -1,9 +1,12 @@
 """Rough guesses at a cell's time and cost. They order and pace a sweep, and are never reported."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 
 from lastbyte.scenario import Cell
+from lastbyte.scenario.pages.page import MOST_H1_CONNECTIONS, Page
 from lastbyte.testbed.certificates import approximate_bytes
 from lastbyte.testbed.host.tcp import LARGEST_SEND_BUFFER
 from lastbyte.testbed.links.tun import merge_within_ms
@@ -28,6 +31,7 @@ class Forecast:
     packets_cpu_ms: float
     buffered_bytes: int
     """The most that its sockets hold."""
+    connections: int
 
     @property
     def is_heavy(self) -> bool:
@@ -39,23 +43,26 @@ def forecast(cell: Cell) -> Forecast:
     segment = cell.mtu - HEADER_BYTES
     flight = approximate_bytes(cell.chain) + cell.group.server_bytes + KEY_SHARE_BYTES
     sizes = cell.response_sizes
-    packets = (flight + sum(sizes)) / segment + 2 * len(sizes[1:])
-    rounds = 1 + len(sizes) + math.ceil(math.log2(packets / cell.initcwnd + 1))
+    connections, exchanges, pauses_ms = _shape(cell)
+    packets = (connections * flight + sum(sizes)) / segment + 2 * len(sizes[1:])
+    rounds = exchanges + math.ceil(math.log2(packets / connections / cell.initcwnd + 1))
     byte_ms = 0.008 / cell.bandwidth_mbit
-    clean_ms = rounds * cell.rtt_ms + packets * segment * byte_ms
+    clean_ms = rounds * cell.rtt_ms + packets * segment * byte_ms + pauses_ms
 
     clean_ms = max(clean_ms, cell.rtt_ms * sum(sizes) / LARGEST_SEND_BUFFER)
 
     loss = min(cell.loss_pct / 100, 0.4)
     # Loss holds the window near 1.2 / sqrt(loss), and each lost SYN doubles a wait of a second.
-    total_ms = clean_ms + packets * cell.rtt_ms * math.sqrt(loss) / 1.2 + 2000 * loss
+    total_ms = clean_ms + packets / connections * cell.rtt_ms * math.sqrt(loss) / 1.2 + 2000 * loss
     losses_in_a_row = math.log(1000) / -math.log(2 * loss) if loss else 0
     return Forecast(
         handshake_ms=2 * cell.rtt_ms + flight * byte_ms,
         total_ms=total_ms,
         slowest_ms=clean_ms + 2 * (total_ms - clean_ms) + 1000 * (2**losses_in_a_row - 1),
-        packets_cpu_ms=SOCKETS_CPU_MS + _packets_cpu_ms(cell, packets, segment * byte_ms),
-        buffered_bytes=min(cell.size_bytes, LARGEST_SEND_BUFFER),
+        packets_cpu_ms=connections
+        * (SOCKETS_CPU_MS + _packets_cpu_ms(cell, packets / connections, segment * byte_ms)),
+        buffered_bytes=min(sum(sizes) if cell.page else cell.size_bytes, LARGEST_SEND_BUFFER),
+        connections=connections,
     )
 
 
@@ -65,3 +72,22 @@ def _packets_cpu_ms(cell: Cell, segments: float, segment_ms: float) -> float:
     in_a_frame = max(1, merge_within_ms(cell) / segment_ms)
     merged = max(0, segments - UNMERGED_SEGMENTS) if in_a_frame > 1 else 0
     return (segments - merged) * each_ms + merged * (MERGED_SEGMENT_CPU_MS + each_ms / in_a_frame)
+
+
+def _shape(cell: Cell) -> tuple[int, int, float]:
+    """The connections, and the round trips and pauses that follow one another."""
+    if cell.page:
+        return _page_shape(cell.page, MOST_H1_CONNECTIONS if cell.protocol == "h1" else 1)
+    return 1, 1 + len(cell.response_sizes), 0
+
+
+@cache
+def _page_shape(page: Page, most_per_origin: int) -> tuple[int, int, float]:
+    paths: dict[int | None, tuple[int, float]] = {None: (0, 0)}
+    origins: Counter[int] = Counter()
+    for number, request in enumerate(page.requests):
+        trips, pauses_ms = paths[request.after]
+        paths[number] = trips + (1 if origins[request.origin] else 3), pauses_ms + request.pause_ms
+        origins[request.origin] += 1
+    connections = sum(min(count, most_per_origin) for count in origins.values())
+    return connections, max(path[0] for path in paths.values()), max(p[1] for p in paths.values())

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from lastbyte.scenario import Cell, Link, Scenario
+from lastbyte.scenario.pages.page import Page
+from lastbyte.testbed.ends.pages import page_file
 from lastbyte.testbed.ends.profiles import Profile
 from lastbyte.testbed.host.child import Options
 from lastbyte.testbed.links.base import CLIENTS, SERVERS, address
@@ -26,6 +28,8 @@ class Job:
     only_holds: bool = False
     """Makes no connection, and holds the lane for other programs until the timeout."""
     requests: int = 1
+    page: Page | None = None
+    prints_waterfall: bool = False
     starts_at: float = float("inf")
     """On the monotonic clock. The crew sets it."""
 
@@ -36,7 +40,7 @@ class Job:
         """`cell` has the values that this sample draws."""
         seed = cell.link.seed(scenario.seed, sample)
         job = cls(profile, cell.link, cell.size_bytes, scenario.timeout_ms, gap_s, seed)
-        return replace(job, requests=cell.requests)
+        return replace(job, requests=cell.requests, page=cell.page)
 
     @classmethod
     def check(cls, profile: Profile, link: Link = PERFECT_LINK, gap_s: float = 0.003) -> Self:
@@ -51,6 +55,8 @@ class Job:
             "port": self.profile.port,
             "size": self.size_bytes,
             "requests": self.requests,
+            "page": self.page and page_file(self.page),
+            "waterfall": self.prints_waterfall,
             "seed": self.seed,
             "timeout": round(self.timeout_ms * 1e6),
             "start": round(self.starts_at * 1e9),

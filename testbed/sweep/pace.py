@@ -59,6 +59,7 @@ def gap_ms(guess: Forecast, handshake_cpu_ms: float, load_in_flight: float = 0) 
     """
     if guess.is_heavy:
         return guess.total_ms + guess.packets_cpu_ms
+    handshake_cpu_ms *= guess.connections
     spare = min(max(CREW_CAPACITY - load_in_flight, 0.2), HANDSHAKE_CAPACITY)
     return max((handshake_cpu_ms + guess.packets_cpu_ms) / CREW_CAPACITY, handshake_cpu_ms / spare)
 

@@ -25,6 +25,7 @@ def print_tables() -> None:
         ("Group", "Stacks", "Key shares in bytes, up and down"): _groups(catalog),
         ("Chain", "Bytes*", "Stacks", "About"): _chains(catalog),
         ("Network", "RTT", "Down", "Up", "Source"): _networks(catalog),
+        ("Page", "Requests", "Origins", "Bytes", "About"): _pages(catalog),
         ("Population", "About"): _populations(),
         ("Scenario", "Connections", "Question"): _scenarios(),
     }
@@ -71,6 +72,13 @@ def _networks(catalog: Catalog) -> Iterator[Row]:
         values = dict(entry.value.values)
         shown = (f"{values[key]} {LINK_KEYS[key].unit}" for key in ("rtt", "bandwidth", "uplink"))
         yield entry.name, *shown, entry.about
+
+
+def _pages(catalog: Catalog) -> Iterator[Row]:
+    for entry in catalog.pages:
+        page = entry.value
+        counts = f"{len(page.requests):>8}", f"{page.origins:>7}", f"{page.size_bytes:>9,}"
+        yield entry.name, *counts, entry.about
 
 
 def _populations() -> Iterator[Row]:

@@ -19,9 +19,10 @@ def show(scenario: Scenario, lanes: int | None) -> None:
     if scenario.population:
         _print_visits(scenario.population)
     cells, samples = len(scenario.cells), scenario.samples
+    unit = "page loads" if all(cell.page for cell in scenario.cells) else "connections"
     serial_s = samples * sum(_mean_ms(scenario, cell) for cell in scenario.cells) / 1000
     print(
-        f"\n{cells:,} cells of {samples:,} samples: {cells * samples:,} connections."
+        f"\n{cells:,} cells of {samples:,} samples: {cells * samples:,} {unit}."
         f"\nEstimate: about {_clock(estimate_s(scenario, lanes))},"
         f" against {_clock(serial_s)} one at a time."
     )
@@ -37,7 +38,7 @@ def _print_cells(scenario: Scenario) -> None:
     always = ("cell", "config", "rtt_ms", "bandwidth_mbit", "loss_pct", "size_bytes")
     given = {name for cell in scenario.cells for name in rows[0].keys() - cell.derived.keys()}
     varied = [name for name in rows[0] if name in given and len({row[name] for row in rows}) > 1]
-    names = list(dict.fromkeys([*always, *varied]))
+    names = list(dict.fromkeys([*always, *["page"] * any(row["page"] for row in rows), *varied]))
     table = [
         names,
         *(
@@ -66,6 +67,12 @@ def _print_visits(population: Population) -> None:
                 f"{name} {known[(len(known) - 1) * rank // 100]:,}" for name, rank in ranks.items()
             ]
         print(f"  {column}: {', '.join(parts)}")
+
+
+def page_readings(scenario: Scenario) -> list[str]:
+    """A line for each HAR file that was read."""
+    readings = (cell.page.reading for cell in scenario.cells if cell.page)
+    return list(dict.fromkeys(filter(None, readings)))
 
 
 def population_notes(scenario: Scenario) -> Iterator[str]:

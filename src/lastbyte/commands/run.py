@@ -51,7 +51,7 @@ def run(
         print(note, file=sys.stderr)
     consent.require(loaded, allow_exec, starts_servers=not dry_run)
     support.check(loaded)
-    for line in template_summaries(loaded.cells):
+    for line in (*template_summaries(loaded.cells), *preview.page_readings(loaded)):
         typer.echo(line, err=True)
     if dry_run:
         preview.show(loaded, lanes)

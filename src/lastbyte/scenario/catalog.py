@@ -1,4 +1,4 @@
-"""The named groups, chains and networks: those bundled, and those that a scenario adds."""
+"""The named groups, chains, networks and pages: those bundled, and those that a scenario adds."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -11,10 +11,13 @@ from lastbyte.scenario.cell import Group
 from lastbyte.scenario.chains import ChainSpec
 from lastbyte.scenario.document import Node, ScenarioError, parse, read_bytes, read_text
 from lastbyte.scenario.names import fold, suggest, synonyms
+from lastbyte.scenario.pages.har import read_har, split_page_number
+from lastbyte.scenario.pages.page import Page
+from lastbyte.scenario.pages.written import read_written_page
 from lastbyte.scenario.values import STAND_IN_MARK, TEXT, read_line, read_name, read_word
 
 BUNDLED = Path(__file__).parent.parent / "scenarios"
-SECTIONS = ("groups", "chains", "networks")
+SECTIONS = ("groups", "chains", "networks", "pages")
 Value = TypeVar("Value")
 
 
@@ -73,6 +76,8 @@ class Catalog:
         self.groups = Section(self._group_entry)
         self.chains = Section(self._chain_entry)
         self.networks = Section(_network_entry)
+        self.pages = Section(read_written_page)
+        self._recorded_pages: dict[tuple[Path, str], Page] = {}
         for key_type in keys.KEY_TYPE.choices:
             self.chains.add(
                 Entry(key_type, ChainSpec({"key": key_type}), "a leaf and an intermediate")
@@ -80,7 +85,7 @@ class Catalog:
         self.extend(_bundled())
 
     def extend(self, node: Node) -> None:
-        for name, section in node.mapping("groups, chains or networks", SECTIONS).items():
+        for name, section in node.mapping("groups, chains, networks or pages", SECTIONS).items():
             getattr(self, name).extend(section)
 
     def read(self, key: keys.Key, node: Node) -> Any:
@@ -93,6 +98,7 @@ class Catalog:
             "chain": self._chain,
             "client_chain": self._chain,
             "like": self._template,
+            "page": self._page,
             "network": self.networks.named,
             "providers": lambda node: tuple(
                 str(self._path(node, name)) if "/" in name else name for name in key.read(node)
@@ -141,6 +147,18 @@ class Catalog:
         fields = node.mapping("chain keys", known)
         given = {key: self.read(known[key], item) for key, item in fields.items()}
         return ChainSpec(given, name)
+
+    def _page(self, node: Node) -> Page:
+        name = read_line(node)
+        if known := self.pages.find(name):
+            return known
+        text, number = split_page_number(name)
+        path = self._path(node, text)
+        if not {".", "/"} & set(text):
+            return self.pages.named(node)
+        if (path, name) not in self._recorded_pages:
+            self._recorded_pages[path, name] = read_har(path, number, name, node)
+        return self._recorded_pages[path, name]
 
     def _template(self, node: Node) -> object:
         from lastbyte.scenario.template import read_template  # slow to import, and seldom needed

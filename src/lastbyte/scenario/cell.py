@@ -14,6 +14,7 @@ _PLAIN = {int, float, str, type(None)}
 _CHAIN_COLUMNS = {
     role: {key.column: f"{role}_{key.column}" for key in CHAIN_KEYS.values()} for role in CHAINS
 }
+REPLACED_BY_PAGE = ("size_bytes", "requests")
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ class Cell(Link, Request, Handshake):
             chain = getattr(self, role)
             for own, column in _CHAIN_COLUMNS[role].items():
                 columns[column] = chain.columns[own] if chain else None
-        return columns | dict.fromkeys(self.drawn) | {"stand_in": self.stand_in}
+        blank = (*self.drawn, *REPLACED_BY_PAGE) if self.page else self.drawn
+        return columns | dict.fromkeys(blank) | {"stand_in": self.stand_in}
 
     def plain(self) -> dict[str, Any]:
         """The cell as plain data, which selectors and baselines work on."""

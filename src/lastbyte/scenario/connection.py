@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lastbyte.scenario.key import NAME, Key
+from lastbyte.scenario.pages.page import Page
 from lastbyte.scenario.values import (
     COMMAND,
     COUNT,
@@ -13,6 +14,7 @@ from lastbyte.scenario.values import (
     SIZE,
     Choice,
     Free,
+    read_line,
     read_name,
     read_word,
 )
@@ -45,9 +47,14 @@ class Request:
     requests: int = Key(
         "requests", "Requests", COUNT.between("1", "1000"),
         "how many of `size`, one after another on the one connection", "1").field()
+    page: Page | None = Key(
+        "page", "Page", Free("a HAR file or a name", read_line),
+        "a whole page to load, in place of `size`").field()
 
     @property
     def response_sizes(self) -> list[int]:
+        if self.page:
+            return [request.size_bytes for request in self.page.requests]
         return [self.size_bytes] * self.requests if self.size_bytes else []
 
 

@@ -80,6 +80,14 @@ CHAIN_KEYS = by_name(
 PADDING = Key("padding", "padding", Choice(("keys", "web")), "what the bytes of `size` stand for")
 """A chain may have it, but it is not a key of a cell: it only decides how the chain compresses."""
 
+PAGE_REQUEST_KEYS = by_name(
+    Key("origin", "Origin", NAME, "requests with the same name share connections", required=True),
+    Key("size", "Size", SIZE.between("0", "1GiB"), "the response's body", required=True),
+    Key("after", "After", NAME, "the earlier line whose last request must finish first"),
+    Key("pause", "Pause", TIME.between("0ms", "60min"), "from then until this request", "0ms"),
+    Key("count", "Count", COUNT.between("1", "1000"), "how many such requests start at once", "1"),
+)
+
 STAND_IN_KEYS = by_name(
     Key("base", "Base", NAME, "the group that is really negotiated", required=True),
     Key("client_bytes", "Client bytes", SIZE.between("0", "60KB"),

@@ -60,8 +60,13 @@ def _with_value(node: Node, path: list[str], value: Node, *, may_create: bool) -
 
 
 def replaced_keys(overrides: dict[str, Node], catalog: Catalog) -> set[str]:
-    """The cell keys that --set replaces. Setting `network` also replaces the keys it gives."""
+    """The cell keys that --set replaces.
+
+    `network` replaces the keys that it gives, and `page`
+    and `size` replace each other."""
     replaced = overrides.keys() & COLUMN_KEYS.keys()
+    if "page" in replaced or "size" in replaced:
+        replaced |= {"page", "size", *(["requests"] if "page" in replaced else [])}
     for item in overrides["network"].items() if "network" in overrides else []:
         if network := catalog.read(CELL_KEYS["network"], item):
             replaced |= {key for key, _ in network.values}

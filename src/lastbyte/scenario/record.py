@@ -8,7 +8,7 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
-from lastbyte.scenario.cell import Cell, Group
+from lastbyte.scenario.cell import REPLACED_BY_PAGE, Cell, Group
 from lastbyte.scenario.chains import Chain, chain_from_record
 from lastbyte.scenario.document import Node, ScenarioError
 from lastbyte.scenario.grid import MAX_CELLS
@@ -21,14 +21,19 @@ from lastbyte.scenario.keys import (
     KEY_OF_COLUMN,
     STAND_IN_KEYS,
 )
+from lastbyte.scenario.pages.page import Page, page_from_record
 from lastbyte.scenario.population.visits import DRAWABLE, Population
 from lastbyte.scenario.values import Quantity, read_word
 
-_IN_COLUMNS = [CONFIG, *(key for key in FIELD_KEYS.values() if key.name not in ("group", *CHAINS))]
+_IN_COLUMNS = [
+    CONFIG,
+    *(key for key in FIELD_KEYS.values() if key.name not in ("group", "page", *CHAINS)),
+]
 
 
 def write_cells(cells: Sequence[Cell], population: Population | None) -> dict[str, Any]:
     chains = _numbered(chain for cell in cells for role in CHAINS if (chain := getattr(cell, role)))
+    pages = _numbered(cell.page for cell in cells if cell.page)
     seed_groups = _numbered((cell.seed_inputs, cell.drawn) for cell in cells)
     drawn = {name for cell in cells for name in cell.drawn}
     return {
@@ -39,9 +44,11 @@ def write_cells(cells: Sequence[Cell], population: Population | None) -> dict[st
         "population": population and {"name": population.name, "visits": population.visits},
         "drawn": [name for name in KEY_OF_COLUMN if name in drawn],
         "chains": [asdict(chain) for chain in chains],
+        "pages": [page.as_record() for page in pages],
         "cells": [
             cell.plain()
             | {role: chains.get(getattr(cell, role)) for role in CHAINS}
+            | {"page": pages.get(cell.page), "needs_retry": cell.needs_retry}
             | {"group": dict(vars(cell.group)), "lines": cell.lines}
             | {"random": cell.is_random or bool(population and population.makes_random(cell))}
             | {"seed_group": seed_groups[cell.seed_inputs, cell.drawn]}
@@ -81,20 +88,25 @@ def read_cells(record: Mapping[str, Any], population: Population | None) -> tupl
     if not 0 < len(record["cells"]) <= MAX_CELLS:
         raise ScenarioError("cells", f"expected from 1 to {MAX_CELLS:,} of them")
     chains = dict(enumerate(map(chain_from_record, record["chains"])))
+    pages = dict(enumerate(map(page_from_record, record.get("pages", ()))))
     cells = []
     for number, cell in enumerate(record["cells"]):
         try:
-            cells.append(_with_visits(_read_cell(number, cell, chains), population))
+            cells.append(_with_visits(_read_cell(number, cell, chains, pages), population))
         except ScenarioError as error:
             raise ScenarioError(f"cell {number}: {error.place}", error.problem) from None
     return tuple(cells)
 
 
-def _read_cell(number: int, record: Mapping[str, Any], chains: Mapping[int, Chain]) -> Cell:
+def _read_cell(
+    number: int, record: Mapping[str, Any], chains: Mapping[int, Chain], pages: Mapping[int, Page]
+) -> Cell:
     drawn = tuple(
         key.column for key in FIELD_KEYS.values() if key.column in record.get("drawn", ())
     )
-    values = read_values(record["columns"], (key for key in _IN_COLUMNS if key.column not in drawn))
+    page = None if record.get("page") is None else pages[record["page"]]
+    blank = (*drawn, *REPLACED_BY_PAGE) if page else drawn
+    values = read_values(record["columns"], (key for key in _IN_COLUMNS if key.column not in blank))
     cell = Cell.of_values(
         number=number,
         group=_read_group(*record["group"].items()),
@@ -103,6 +115,7 @@ def _read_cell(number: int, record: Mapping[str, Any], chains: Mapping[int, Chai
         derived=_read_derived(*record["derived"].items()),
         lines=_read_lines(*record["lines"].items()),
         drawn=drawn,
+        page=page,
         **values | dict.fromkeys(drawn),
     )
     columns = cell.columns()

@@ -43,15 +43,21 @@ def _stack(cell: Cell) -> Iterator[Refusal]:
 
 
 def _request(cell: Cell) -> Iterator[Refusal]:
+    if cell.page and (cell.size_bytes or cell.requests > 1):
+        yield (
+            "size" if cell.size_bytes else "requests",
+            "a page has its own requests and sizes; leave this out of cells with a `page`, or"
+            " draw only links, as `population: web-networks` does",
+        )
     if cell.requests > 1 and cell.size_bytes == 0:
         yield "requests size", "at size 0 no request is sent; give a `size` of 1 or more"
 
 
 def _handshake(cell: Cell) -> Iterator[Refusal]:
     shows_late = "shows only in the time to first byte, so it needs a response; use `size: 1`"
-    if cell.client_chain and cell.size_bytes == 0:
+    if cell.client_chain and not cell.response_sizes:
         yield "size client_chain client_chain.key", f"the cost of mutual TLS {shows_late}"
-    if cell.resumption == "0rtt" and cell.size_bytes == 0:
+    if cell.resumption == "0rtt" and not cell.response_sizes:
         yield "size resumption", f"the gain of 0-RTT {shows_late}"
     if cell.resumption == "0rtt" and cell.needs_retry:
         yield (

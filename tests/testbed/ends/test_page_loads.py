@@ -1,0 +1,100 @@
+"""Whole pages over real links, and what the report and a trace make of them."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sweeps import ANY_LAG, lastbyte, sweep, write_scenario
+
+RTT_MS = 100
+NGINX = Path(__file__).parents[3] / "scenarios/nginx.conf"
+CATALOG = """
+catalog:
+  pages:
+    wide:
+      requests:
+        document: {origin: a, size: 100}
+        images: {origin: b, size: 0, after: document, pause: 200ms, count: 12}
+    crowded:
+      requests:
+        document: {origin: a, size: 100}
+        early: {origin: b, size: 20KB, pause: 1ms, count: 9}
+        images: {origin: a, size: 2KB, after: document, count: 300}
+"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    text = f"""{ANY_LAG}{CATALOG}
+samples: 8
+configs:
+  classical: {{group: x25519, chain: p256}}
+  mldsa: {{group: X25519MLKEM768, chain: {{key: mldsa44, scts: 2}}}}
+  wider: {{group: X25519MLKEM768, chain: {{key: mldsa44, scts: 2}}, initcwnd: 20}}
+grid:
+  - {{rtt: {RTT_MS}ms, protocol: [h1, h2], page: three-origins}}
+  - {{rtt: {RTT_MS}ms, protocol: [h1, h2], page: wide, config: classical}}
+"""
+    lastbyte("run", write_scenario(folder, text), "--out", folder / "run")
+    return folder / "run"
+
+
+@pytest.fixture(scope="module")
+def cells(run):
+    rows = pd.read_csv(run / "samples.csv")
+    return rows.groupby(["page", "config", "protocol"]).median(numeric_only=True)
+
+
+def round_trips(times):
+    return list((times / RTT_MS).round())
+
+
+@pytest.mark.parametrize(("config", "lost"), [("classical", 0), ("mldsa", 3), ("wider", 0)])
+def test_each_origin_in_a_row_pays_for_the_handshake_again(cells, config, lost):
+    own = cells.loc["three-origins", config]
+    assert round_trips(own["ttlb_ms"]) == [9 + lost] * 2
+    assert round_trips(own["ttfb_ms"]) == [3 + lost / 3] * 2
+    assert list(own["connections"]) == [3, 3]
+
+
+def test_an_origin_gets_six_connections_on_h1_and_one_on_h2(cells):
+    own = cells.loc["wide", "classical"]
+    assert list(own["connections"]) == [1 + 6, 1 + 1]
+    # The document, the pause and the handshakes, and then the twelve requests six at a time.
+    assert round_trips(own["ttlb_ms"]) == [3 + 2 + 2 + 2, 3 + 2 + 2 + 1]
+
+
+def test_the_report_names_the_further_handshakes(run):
+    report = (run / "report.html").read_text()
+    assert "loses 2 round trips after the handshake" in report
+    assert "waits for further connections" in report
+    assert "handshake only" not in report
+
+
+def test_many_requests_on_lossy_networks_run_under_the_sanitizers(tmp_path, sanitized):
+    text = f"""{CATALOG}
+samples: 2
+lag_budget: {{floor: 10s}}
+population: {{rtt: {{5ms: 1, 10ms: 1}}, loss: {{0.5%: 1}}}}
+grid: {{group: x25519, chain: p256, page: crowded, protocol: [h1, h2], resumption: [none, 0rtt]}}
+"""
+    rows = sweep(tmp_path, text)
+    assert list(rows["status"]) == ["ok"] * 8
+    assert set(rows["connections"]) == {2, 12}
+
+
+def test_a_page_that_runs_out_of_time_in_a_pause_is_a_timeout(tmp_path, sanitized):
+    grid = "grid: {group: x25519, chain: p256, page: wide, rtt: 10ms}"
+    rows = sweep(
+        tmp_path, f"{CATALOG}samples: 2\ntimeout: 200ms\nlag_budget: {{floor: 1s}}\n{grid}"
+    )
+    assert list(rows["status"]) == ["timeout"] * 2
+    assert rows["ttfb_ms"].notna().all()
+
+
+def test_nginx_serves_a_page(tmp_path, nginx_on_path):
+    server = f"server: 'nginx -e stderr -c {{template:{NGINX}}}'"
+    grid = f"grid: {{group: x25519, chain: p256, page: three-origins, rtt: {RTT_MS}ms, {server}}}"
+    rows = sweep(tmp_path, f"{ANY_LAG}samples: 2\n{grid}")
+    assert round_trips(rows["ttlb_ms"]) == [9, 9]
