@@ -12,7 +12,7 @@
 struct pooled_connection {
     struct connection *connection;
     struct pool *pool;
-    long number, origin;
+    long number, origin, port;
     long in_flight;
     bool has_failed;
     struct handshake handshake;

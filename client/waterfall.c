@@ -9,9 +9,9 @@
 
 static void print_connection(FILE *json, const struct pooled_connection *pooled) {
     const struct handshake *handshake = &pooled->handshake;
-    fprintf(json, "{\"origin\": %ld, \"bytes_down\": %ld" TIME TIME TIME "}", pooled->origin,
-            handshake->bytes_down, "opened", handshake->opened, "connected", handshake->connected,
-            "done", handshake->done);
+    fprintf(json, "{\"origin\": %ld, \"port\": %ld, \"bytes_down\": %ld" TIME TIME TIME "}",
+            pooled->origin, pooled->port, handshake->bytes_down, "opened", handshake->opened,
+            "connected", handshake->connected, "done", handshake->done);
 }
 
 static void print_request(FILE *json, const struct pooled_request *request) {

@@ -6,7 +6,8 @@ from typing import Any
 
 from lastbyte import runfolder
 from lastbyte.analysis.text import page
-from lastbyte.analysis.trace import pcapng, story
+from lastbyte.analysis.trace import pcapng, story, waterfall
+from lastbyte.analysis.trace.page_load import PageLoad
 from lastbyte.analysis.trace.story import Traced
 from lastbyte.errors import UsageError
 from lastbyte.textfile import read_file
@@ -25,13 +26,18 @@ def check(folder: Path) -> None:
         raise UsageError(f"{folder} already holds something else: name a new or empty folder")
 
 
-def write(folder: Path, traces: Sequence[Traced], scenario: Mapping[str, Any]) -> None:
+def write(folder: Path, traces: Sequence[Traced[Any]], scenario: Mapping[str, Any]) -> list[str]:
+    """Returns the summary of each trace."""
     check(folder)
     with runfolder.writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for name in CAPTURES:
             (folder / name).unlink(missing_ok=True)
-    content = story.content(traces, scenario)
-    page.write(folder / PAGE, "trace.html", captures=CAPTURES[: len(traces)], **content)
+    is_page = isinstance(traces[0].connection, PageLoad)
+    content = (waterfall.content if is_page else story.content)(traces, scenario)
+    template = "waterfall.html" if is_page else "trace.html"
+    blocks = pcapng.page_blocks if is_page else pcapng.blocks
+    page.write(folder / PAGE, template, captures=CAPTURES[: len(traces)], **content)
     for name, traced in zip(CAPTURES, traces, strict=False):
-        runfolder.replace(folder / name, pcapng.blocks(traced.connection))
+        runfolder.replace(folder / name, blocks(traced.connection))
+    return list(content["summaries"])

@@ -4,13 +4,16 @@ Wireshark stops decrypting at bytes that come out of order, or that it reads twi
 sender they are always in order, and a retransmission keeps only its headers.
 """
 
-from collections.abc import Iterator
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 import dpkt
 from dpkt import pcapng
 
 from lastbyte.analysis.trace.connection import Connection
-from lastbyte.analysis.trace.packets import PEER, Packet
+from lastbyte.analysis.trace.packets import PEER, Frame, Packet, join, until
+from lastbyte.analysis.trace.page_load import PageLoad
 
 TRAILER_BYTES = 4
 
@@ -22,14 +25,41 @@ class _SecretsHeader(dpkt.Packet):  # type: ignore[misc]
 
 
 def blocks(connection: Connection) -> Iterator[bytes]:
+    yield from _opening(connection.secrets)
+    yield from (block for _, block in _timed_blocks(connection.packets, connection.origin_ns))
+
+
+def page_blocks(load: PageLoad) -> Iterator[bytes]:
+    yield from _opening(load.key_log)
+    flows = (_timed_blocks(packets, origin_ns) for origin_ns, packets in _flows(load))
+    yield from (block for _, block in heapq.merge(*flows))
+
+
+def _flows(load: PageLoad) -> Iterator[tuple[int, list[Packet]]]:
+    """The start and the packets of each connection."""
+    by_ports: defaultdict[frozenset[int], list[list[Frame]]] = defaultdict(lambda: [[], []])
+    for end, frames in enumerate(load.frames):
+        for frame in frames:
+            segment = dpkt.ethernet.Ethernet(frame[2]).data.data
+            by_ports[frozenset((segment.sport, segment.dport))][end].append(frame)
+    for at_client, at_server in by_ports.values():
+        left_ms = load.end_ms - (at_client[0][0] - load.frames[0][0][0]) / 1e6
+        packets = join(at_client, at_server, load.cell["mtu"])
+        yield at_client[0][0], until(packets, left_ms, load.cell["rtt_ms"])
+
+
+def _opening(secrets: str) -> Iterator[bytes]:
     yield bytes(pcapng.SectionHeaderBlock())
     yield bytes(pcapng.InterfaceDescriptionBlock(snaplen=0))
-    yield _secrets_block(connection.secrets.encode())
+    yield _secrets_block(secrets.encode())
+
+
+def _timed_blocks(packets: Iterable[Packet], origin_ns: int) -> Iterator[tuple[float, bytes]]:
     reached = dict.fromkeys(PEER, 0)
-    for packet in connection.packets:
+    for packet in packets:
         left_out = len(packet.payload) if packet.stop <= reached[packet.sender] else 0
         reached[packet.sender] = max(reached[packet.sender], packet.stop)
-        yield _packet_block(packet, connection.origin_ns, left_out)
+        yield origin_ns / 1e6 + packet.sent, _packet_block(packet, origin_ns, left_out)
 
 
 def _packet_block(packet: Packet, origin_ns: int, left_out: int) -> bytes:

@@ -1,7 +1,7 @@
 """What the page and the terminal say of a traced sample and its baseline."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import STAND_IN
@@ -12,11 +12,13 @@ from lastbyte.analysis.trace.connection import Connection, length
 from lastbyte.analysis.trace.timeline import Axis, Timeline, kind
 
 NOTABLE_SHARE = 0.05
+Seen = TypeVar("Seen")
+"""A connection, or the load of a page."""
 
 
-class Traced(NamedTuple):
+class Traced(NamedTuple, Generic[Seen]):
     choice: Choice
-    connection: Connection
+    connection: Seen
     tries: int
     same_losses: bool
     same_time: bool
@@ -27,26 +29,39 @@ class Traced(NamedTuple):
         return f"{self.choice.contender} (cell {self.choice.cell})"
 
 
-def content(traces: Sequence[Traced], scenario: Mapping[str, Any]) -> dict[str, Any]:
+def content(traces: Sequence[Traced[Connection]], scenario: Mapping[str, Any]) -> dict[str, Any]:
     axis = Axis([each.connection for each in traces])
-    first = traces[0].choice
-    causes = [c for c in Cause if any(each.connection.time_by_cause[c] for each in traces)]
-    return {
-        "title": f"Cell {first.cell}, sample {first.sample}",
-        "setting": f"{scenario.get('title') or scenario['name']}: {first.setting}.",
-        "stand_in": STAND_IN if any(each.connection.cell["stand_in"] for each in traces) else "",
+    return opening(traces, scenario, {cause: kind(cause) for cause in Cause}) | {
         "summaries": [summary(each) for each in traces],
-        "notices": list(notices(traces)),
-        "causes": [(kind(cause), cause, _times(traces, cause)) for cause in causes],
-        "totals": _times(traces, None),
         "panels": [
-            (each, _facts(each), Timeline(each.connection, axis), _waits(each.connection))
+            (
+                each,
+                facts(each) | _packets(each.connection),
+                Timeline(each.connection, axis),
+                _waits(each.connection),
+            )
             for each in traces
         ],
     }
 
 
-def summary(traced: Traced) -> str:
+def opening(
+    traces: Sequence[Traced[Any]], scenario: Mapping[str, Any], kinds: Mapping[Any, str]
+) -> dict[str, Any]:
+    """The heading and the table of causes. `kinds` has each cause's class in the style sheet."""
+    first = traces[0].choice
+    causes = [c for c in kinds if any(each.connection.time_by_cause[c] for each in traces)]
+    return {
+        "title": f"Cell {first.cell}, sample {first.sample}",
+        "setting": f"{scenario.get('title') or scenario['name']}: {first.setting}.",
+        "stand_in": STAND_IN if any(each.connection.cell["stand_in"] for each in traces) else "",
+        "notices": list(notices(traces)),
+        "causes": [(kinds[cause], cause, _times(traces, cause)) for cause in causes],
+        "totals": _times(traces, None),
+    }
+
+
+def summary(traced: Traced[Any]) -> str:
     connection = traced.connection
     shares = sorted(connection.time_by_cause.items(), key=lambda pair: -pair[1])
     notable = [
@@ -57,7 +72,7 @@ def summary(traced: Traced) -> str:
     return f"{traced.name} {_outcome(connection.row)}: {wording.listed(notable)}."
 
 
-def notices(traces: Sequence[Traced]) -> Iterator[str]:
+def notices(traces: Sequence[Traced[Any]]) -> Iterator[str]:
     """A warning for each way in which the replay differs from the run's connection."""
     if not all(each.same_losses for each in traces):
         yield (
@@ -93,21 +108,25 @@ def _outcome(row: Mapping[str, Any]) -> str:
     return f"failed ({row['status']})"
 
 
-def _times(traces: Sequence[Traced], cause: Cause | None) -> list[str]:
+def _times(traces: Sequence[Traced[Any]], cause: str | None) -> list[str]:
     """Each trace's time for a cause, and then the first one's excess over its baseline."""
     connections = [each.connection for each in traces]
     times = [each.time_by_cause[cause] if cause else each.end_ms for each in connections]
     return [*map(wording.number, times), *(wording.number(times[0] - t, "+") for t in times[1:])]
 
 
-def _facts(traced: Traced) -> dict[str, str]:
-    packets, row = traced.connection.packets, traced.choice.row
+def facts(traced: Traced[Any]) -> dict[str, str]:
+    row = traced.choice.row
     chosen = f", the nearest of {traced.tries} tries" if traced.tries > 1 else ""
     return {
         "In the run": f"{_course(row)}, {traced.choice.rank}" if row else "not measured",
         "This replay": _course(traced.connection.row) + chosen,
-        "Packets": f"{len(packets):,} sent, {sum(each.lost for each in packets):,} lost",
     }
+
+
+def _packets(connection: Connection) -> dict[str, str]:
+    packets = connection.packets
+    return {"Packets": f"{len(packets):,} sent, {sum(each.lost for each in packets):,} lost"}
 
 
 def _course(row: Mapping[str, Any]) -> str:

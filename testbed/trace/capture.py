@@ -121,14 +121,24 @@ class Recorder:
             rows.update(self._crew.collect())
             at_client += self._client_tap.read()
             at_server += self._server_tap.read()
-        ends = zip(_by_lane(at_client, lanes), _by_lane(at_server, lanes), strict=True)
+        sockets = [_sockets(lane, rows[job]) for lane, job in zip(lanes, jobs, strict=True)]
+        ends = zip(_by_sample(at_client, sockets), _by_sample(at_server, sockets), strict=True)
         secrets = self._key_log.read_text()
         return [Capture(rows[job], *seen, secrets) for job, seen in zip(jobs, ends, strict=True)]
 
 
-def _by_lane(frames: Sequence[Frame], lanes: Sequence[Lane]) -> list[list[Frame]]:
+def _sockets(lane: Lane, row: Message) -> list[tuple[str, int]]:
+    """The client's address and port for each connection of a sample."""
+    connections = row["waterfall"]["connections"] if "waterfall" in row else ()
+    ports = [each["port"] for each in connections] or [lane.source_port]
+    return [(address(CLIENTS, lane.number), port) for port in ports]
+
+
+def _by_sample(
+    frames: Sequence[Frame], sockets: Sequence[Sequence[tuple[str, int]]]
+) -> list[list[Frame]]:
     by_socket = defaultdict(list)
     for frame in frames:
         for end in frame.sockets:
             by_socket[end].append(frame)
-    return [by_socket[address(CLIENTS, lane.number), lane.source_port] for lane in lanes]
+    return [[frame for end in own for frame in by_socket[end]] for own in sockets]

@@ -80,8 +80,10 @@ def _replay(scenario: Scenario, originals: Sequence[Original], link: str) -> Ite
 
 def _job(scenario: Scenario, original: Original, profile: Profile, cpu_ms: float) -> Job:
     cell = original.cell
-    gap_ms = max(LEAST_STAGGER_MS, 2 * (cpu_ms + forecast(cell).packets_cpu_ms))
-    return Job.of(profile, scenario, cell, original.sample, gap_ms / 1000)
+    guess = forecast(cell)
+    gap_ms = max(LEAST_STAGGER_MS, 2 * (guess.connections * cpu_ms + guess.packets_cpu_ms))
+    job = Job.of(profile, scenario, cell, original.sample, gap_ms / 1000)
+    return replace(job, prints_waterfall=bool(cell.page))
 
 
 class _Faults(NamedTuple):
@@ -96,7 +98,8 @@ class _Faults(NamedTuple):
 
 def _try(recorder: Recorder, job: Job, judge: Callable[[Row], _Faults]) -> dict[Capture, _Faults]:
     tries = {capture: judge(capture.row) for capture in recorder.record([job])}
-    count = min(TRIES_AT_ONCE, LARGEST_RESPONSE // max(job.size_bytes * job.requests, 1))
+    size_bytes = job.page.size_bytes if job.page else job.size_bytes * job.requests
+    count = min(TRIES_AT_ONCE, LARGEST_RESPONSE // max(size_bytes, 1))
     deadline = time.monotonic() + PATIENCE_S
     while len(tries) < MOST_TRIES and time.monotonic() < deadline:
         if not all(faults.time or faults.lag for faults in tries.values()):

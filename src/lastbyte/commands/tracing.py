@@ -9,6 +9,7 @@ from lastbyte.analysis.run import Run
 from lastbyte.analysis.trace import folder, story
 from lastbyte.analysis.trace.choice import Choice, choose
 from lastbyte.analysis.trace.connection import Connection
+from lastbyte.analysis.trace.page_load import PageLoad
 from lastbyte.scenario import Cell, Scenario
 from lastbyte.testbed.ends import consent
 from lastbyte.testbed.sweep.resume import require_measurable
@@ -26,6 +27,9 @@ def trace(
     folder.check(out)
     scenario = Scenario.from_resolved(run.scenario)
     require_measurable(scenario, run.record["link"])
+    # A page and a single connection are not drawn alike, so neither goes beside the other.
+    is_page = [bool(scenario.cells[each.cell].page) for each in choices]
+    choices = choices[: is_page.count(is_page[0])]
     cells = tuple(scenario.visit(scenario.cells[each.cell], each.sample) for each in choices)
     consent.require(replace(scenario, cells=cells), allow_exec)
 
@@ -35,14 +39,19 @@ def trace(
     ]
     replays = replay(scenario, originals, run.record["link"])
     traces = list(map(_explained, choices, cells, replays))
-    folder.write(out, traces, run.scenario)
-    print(*map(story.summary, traces), *story.notices(traces), sep="\n")
+    summaries = folder.write(out, traces, run.scenario)
+    print(*summaries, *story.notices(traces), sep="\n")
     print(f"\nTrace: {out / folder.PAGE}")
 
 
-def _explained(choice: Choice, cell: Cell, made: Replay) -> story.Traced:
+def _explained(choice: Choice, cell: Cell, made: Replay) -> story.Traced[Connection | PageLoad]:
     seen = made.capture
-    connection = Connection(cell.columns(), seen.row, seen.at_client, seen.at_server, seen.secrets)
+    frames = seen.at_client, seen.at_server
+    connection = (
+        PageLoad(cell.columns(), cell.page, seen.row, frames, seen.secrets)
+        if cell.page
+        else Connection(cell.columns(), seen.row, *frames, seen.secrets)
+    )
     return story.Traced(
         choice, connection, made.tries, made.same_losses, made.same_time, made.lagged
     )
