@@ -21,6 +21,12 @@ foreach(test IN LISTS tests)
     target_link_libraries(${name} ${parts} common-sanitized)
 endforeach()
 
+if(QUIC)
+    add_executable(fuzz_quic tests/c/quic_in_memory.c)
+    target_link_libraries(fuzz_quic quic-sanitized)
+    target_link_options(fuzz_quic PRIVATE -Wl,--wrap=EVP_AEAD_CTX_seal)
+endif()
+
 list_targets("^(lastbyte-.*-sanitized$|test_|fuzz_)" executables)
 add_custom_target(sanitized)
 add_dependencies(sanitized ${executables})

@@ -19,11 +19,16 @@ int64_t endpoint_now(struct endpoint *endpoint) {
     return crew_lag->link_makes_up_for_lag ? clock->ideal_now : clock->now;
 }
 
+/* On tun, the lane knows when its latest datagram was due, and this may be an earlier one. */
+static int64_t due_at(const struct lag_clock *clock, int64_t arrived_at) {
+    int64_t latest = clock->lane->ends[clock->end].data_due_at;
+    return crew_lag->link_makes_up_for_lag ? MIN(arrived_at, latest) : arrived_at;
+}
+
 void begin_datagram_turn(struct lag_clock *clock, int64_t arrived_at) {
     lag_begin_turn(clock);
     lag_note_arrival(clock, arrived_at);
-    /* The lane knows when the latest datagram was due, and this may be an earlier one. */
-    clock->turn_due_at = MIN(clock->turn_due_at, arrived_at);
+    clock->turn_due_at = MIN(clock->turn_due_at, due_at(clock, arrived_at));
 }
 
 static void begin_timer_turn(struct lag_clock *clock, int64_t deadline) {
@@ -52,32 +57,45 @@ static void set_timer(struct endpoint *endpoint) {
     }
 }
 
-static void transmit(struct endpoint *endpoint, const uint8_t *datagram, size_t size) {
+static void transmit(struct endpoint *endpoint, const struct iovec *datagrams, int count) {
     lag_begin_send(endpoint->clock);
-    ssize_t result = send(endpoint->socket.descriptor, datagram, size, 0);
-    if (result < 0 && errno == EAGAIN) {
+    int sent = udp_send(endpoint->socket.descriptor, datagrams, count);
+    if (sent < 0 && errno != EAGAIN) {
+        endpoint->error = errno;
+    } else if (sent < count) {
         /* The socket had no room: a loss that no link key asked for. */
         lag_add_possible(endpoint->clock->lane, SECOND);
-    } else if (result < 0) {
-        endpoint->error = errno;
     }
     lag_end_call(endpoint->clock);
 }
 
+/* Sends up to BATCH datagrams, and stops once they fill `room`. Returns whether more may follow. */
+static bool send_batch(struct endpoint *endpoint, int64_t now, ssize_t *room) {
+    static uint8_t buffers[BATCH][LARGEST_DATAGRAM];
+    struct iovec datagrams[BATCH];
+    int count = 0;
+    for (size_t size; count < BATCH && *room > 0 && is_open(endpoint) &&
+                      (size = session_write(endpoint->session, buffers[count], now)) > 0;
+         count++) {
+        datagrams[count] = (struct iovec){buffers[count], size};
+        *room -= size;
+    }
+    if (count > 0) {
+        transmit(endpoint, datagrams, count);
+    }
+    return count == BATCH;
+}
+
 /* As in Linux's TCP, only BBR paces. */
 static void send_all(struct endpoint *endpoint) {
-    struct session *session = endpoint->session;
-    bool paces = strcmp(session->profile->quic.congestion, "bbr") == 0;
-    size_t room = paces ? ngtcp2_conn_get_send_quantum(session->quic) : SIZE_MAX;
+    ngtcp2_conn *quic = endpoint->session->quic;
+    bool paces = strcmp(endpoint->session->profile->quic.congestion, "bbr") == 0;
+    ssize_t room = paces ? (ssize_t)ngtcp2_conn_get_send_quantum(quic) : SSIZE_MAX;
     int64_t now = endpoint_now(endpoint);
-    uint8_t datagram[LARGEST_DATAGRAM];
-    for (size_t size;
-         room > 0 && is_open(endpoint) && (size = session_write(session, datagram, now));) {
-        transmit(endpoint, datagram, size);
-        room -= MIN(size, room);
+    while (send_batch(endpoint, now, &room)) {
     }
     if (paces) {
-        ngtcp2_conn_update_pkt_tx_time(session->quic, now);
+        ngtcp2_conn_update_pkt_tx_time(quic, now);
     }
 }
 
@@ -136,7 +154,7 @@ static void catch_up(struct endpoint *endpoint) {
         if (each->drops > 0) {
             lag_add_possible(endpoint->clock->lane, SECOND);
         }
-        expire_by(endpoint, each->arrived_at);
+        expire_by(endpoint, due_at(endpoint->clock, each->arrived_at));
         if (!endpoint->has_ended) {
             begin_datagram_turn(endpoint->clock, each->arrived_at);
             endpoint_take(endpoint, each);
@@ -178,7 +196,9 @@ void endpoint_open(struct endpoint *endpoint, int socket) {
 void endpoint_close(struct endpoint *endpoint) {
     uint8_t datagram[LARGEST_DATAGRAM];
     size_t size = session_write_close(endpoint->session, datagram, clock_now());
-    if (size > 0) {
+    /* On netem it may be lost, and the user's server would then send on into the next sample. */
+    bool may_be_lost = process_is_managed() && !crew_lag->link_makes_up_for_lag;
+    for (int copies = may_be_lost ? 3 : 1; size > 0 && copies > 0; copies--) {
         (void)send(endpoint->socket.descriptor, datagram, size, 0);
     }
     close(endpoint->socket.descriptor);

@@ -92,6 +92,15 @@ int udp_receive(int socket, const struct datagram **result) {
     return count < 0 && errno == EAGAIN ? 0 : count;
 }
 
+int udp_send(int socket, const struct iovec *datagrams, int count) {
+    struct mmsghdr messages[BATCH];
+    for (int index = 0; index < count; index++) {
+        messages[index].msg_hdr =
+            (struct msghdr){.msg_iov = (struct iovec *)&datagrams[index], .msg_iovlen = 1};
+    }
+    return sendmmsg(socket, messages, count, 0);
+}
+
 void udp_answer(int listener, const struct datagram *request, const uint8_t *data, size_t size) {
     struct control control = {0};
     struct msghdr message = {.msg_name = (void *)&request->peer,

@@ -25,5 +25,7 @@ size_t udp_datagram_size(int socket);
 
 /* Reads up to BATCH datagrams, which last until the next call. Returns their count, or -1. */
 int udp_receive(int socket, const struct datagram **datagrams);
+/* Sends up to BATCH datagrams on a connected socket. Returns how many it took, or -1. */
+int udp_send(int socket, const struct iovec *datagrams, int count);
 /* Answers from the address that `request` was sent to. */
 void udp_answer(int listener, const struct datagram *request, const uint8_t *data, size_t size);

@@ -16,6 +16,7 @@ PACKET_CPU_MS = {"path": 0.022, "sender": 0.018}
 SLOW_LINK_FACTOR = 1.3  # there each packet wakes the programs by itself
 MERGED_SEGMENT_CPU_MS = 0.003
 UNMERGED_SEGMENTS = 250  # the first of each flight, in slow start
+QUIC_PACKET_CPU_MS = {"dense": 0.03, "sparse": 0.06}  # the programs also handle the ACKs
 SOCKETS_CPU_MS = 0.45
 HEAVY_CPU_MS = 20
 HEADER_BYTES = 52
@@ -68,6 +69,9 @@ def forecast(cell: Cell) -> Forecast:
 
 def _packets_cpu_ms(cell: Cell, segments: float, segment_ms: float) -> float:
     """`segment_ms` is one segment's time on the wire."""
+    if cell.protocol == "h3":
+        is_sparse = segment_ms > 0.05 or cell.loss_pct > 1
+        return segments * QUIC_PACKET_CPU_MS["sparse" if is_sparse else "dense"]
     each_ms = PACKET_CPU_MS[cell.placement] * (SLOW_LINK_FACTOR if segment_ms > 0.05 else 1)
     in_a_frame = max(1, merge_within_ms(cell) / segment_ms)
     merged = max(0, segments - UNMERGED_SEGMENTS) if in_a_frame > 1 else 0
