@@ -47,6 +47,14 @@ class Columns:
         """Give each sample its cell's value."""
         return np.append(np.array(values, dtype=float)[self.frame["cell"].to_numpy()], np.nan)
 
+    def least_in_cell(self, name: str) -> Values:
+        """Give each sample the least value that a column has in its cell."""
+        if (key := f"least {name}") not in self._arrays:
+            least = np.full(len(self._cells), np.nan)
+            np.fmin.at(least, self.frame["cell"].to_numpy(), self.column(name)[:-1])
+            self._arrays[key] = self.of_cells(least)
+        return self._arrays[key]
+
     def metric(self, metric: str) -> Values:
         """A time that was never reached is infinite. CPU time is of completed connections."""
         values, completed = self.column(f"{metric}_ms"), ~np.isnan(self.column("ttlb_ms"))

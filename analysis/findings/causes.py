@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from lastbyte.analysis.findings import quic
 from lastbyte.analysis.findings.tcp import Connections
 from lastbyte.analysis.run import Run
 from lastbyte.analysis.statistics.changes import MOST_OF_A_ROUND_TRIP
@@ -32,7 +33,9 @@ class Cause(Enum):
     CLIENT_WINDOW = auto()
     SHORT_SEGMENTS = auto()
     OTHER_HANDSHAKES = auto()
+    AMPLIFICATION = auto()
     RETRY = auto()
+    QUIC_RETRY = auto()
     EARLY_DATA = auto()
     LARGER_WINDOW = auto()
     OPENED_WINDOW = auto()
@@ -87,7 +90,9 @@ class Pairs:
         client_wait = self.more(lambda side: side.handshake_waiting_ms("up"))
         retries = self.having(lambda cell: self._run.scenario["cells"][cell["cell"]]["needs_retry"])
         predicted = {
-            Cause.WINDOW: self.more(lambda side: side.handshake_waiting_ms("down")),
+            Cause.WINDOW: self.more(quic.window_waiting_ms),
+            Cause.AMPLIFICATION: self.more(quic.amplification_ms),
+            Cause.QUIC_RETRY: self.added("quic_retry") * self.rtt_ms,
             Cause.RETRY: self.more(retries) * self.rtt_ms,
             Cause.CLIENT_WINDOW: client_wait * ~is_mutual,
         }

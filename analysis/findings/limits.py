@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from lastbyte.analysis.findings import quic
 from lastbyte.analysis.findings.tcp import FIRST_RECEIVE_WINDOW, Connections
 from lastbyte.analysis.results import Result
 from lastbyte.analysis.run import Run
@@ -21,6 +22,7 @@ class Limit(Enum):
     FIRST_RECEIVE_WINDOW = auto()
     RECEIVE_BUFFER = auto()
     LATE_ANSWER = auto()
+    AMPLIFICATION = auto()
 
 
 def find(run: Run) -> dict[Limit, list[Result]]:
@@ -57,6 +59,7 @@ def _flags(run: Run) -> dict[Limit, Flags]:
         Limit.FIRST_RECEIVE_WINDOW: held & ~fills_buffer & (capped - waiting >= trip),
         Limit.RECEIVE_BUFFER: held & fills_buffer,
         Limit.LATE_ANSWER: (run.columns.of_cells(late)[:-1] > 0) & waits_for_answer,
+        Limit.AMPLIFICATION: quic.amplification_ms(own) >= own.rtt_ms / 4,
     }
 
 

@@ -28,6 +28,9 @@ class Connections:
     def response_bytes(self) -> Values:
         return self._samples.response_bytes[self.rows]
 
+    def least_in_cell(self, column: str) -> Values:
+        return self._samples.least_in_cell(column)[self.rows]
+
     def handshake_bytes(self, direction: str) -> Values:
         return self[f"handshake_bytes_{direction}"]
 

@@ -1,7 +1,10 @@
 """The causes of a change, and the limits of a cell, in words."""
 
+import numpy as np
+
 from lastbyte.analysis.findings.causes import Cause
 from lastbyte.analysis.findings.limits import Limit
+from lastbyte.analysis.findings.quic import INITIAL_WINDOW_BYTES
 from lastbyte.analysis.findings.round_trips import Effect, Explanations
 from lastbyte.analysis.findings.tcp import IP_AND_TCP_HEADERS
 from lastbyte.analysis.results import Result
@@ -17,10 +20,11 @@ _SENTENCES = {
     Cause.OTHER_HANDSHAKES: "the page also waits for further connections, where {slower}"
     " handshakes take as much longer as the first",
     Cause.RETRY: "{slower} first key share is refused with a HelloRetryRequest",
+    Cause.QUIC_RETRY: "{slower} server first proves the client's address with QUIC's Retry",
     Cause.EARLY_DATA: "{faster} request travels with the ClientHello, as early data",
     Cause.LARGER_WINDOW: "{faster} initial window is larger",
-    Cause.OPENED_WINDOW: "{faster} larger handshake has opened TCP's window further when the"
-    " response starts, which helps only at some response sizes",
+    Cause.OPENED_WINDOW: "{faster} larger handshake has opened the congestion window further"
+    " when the response starts, which helps only at some response sizes",
     Cause.LOSS: "{slower} connections lose more packets",
     Cause.QUEUE: "{slower} connections overflow the link's queue, which drops packets",
     Cause.TIMER: "{slower} connections send packets again although the link lost none",
@@ -31,10 +35,12 @@ _WHY_FASTER = {
     Cause.CLIENT_WINDOW: "the client's flight fits its window",
     Cause.SHORT_SEGMENTS: "the handshake fits the initial window",
     Cause.OTHER_HANDSHAKES: "faster handshakes on further connections",
+    Cause.AMPLIFICATION: "the handshake is within QUIC's amplification limit",
+    Cause.QUIC_RETRY: "no Retry",
     Cause.RETRY: "no HelloRetryRequest",
     Cause.EARLY_DATA: "the request is early data",
     Cause.LARGER_WINDOW: "a larger initial window",
-    Cause.OPENED_WINDOW: "the larger handshake opens TCP's window",
+    Cause.OPENED_WINDOW: "the larger handshake opens the congestion window",
     Cause.LOSS: "fewer lost packets",
     Cause.QUEUE: "fewer queue drops",
     Cause.TIMER: "fewer retransmissions",
@@ -44,7 +50,7 @@ _WHY_FASTER = {
 }
 LIMITS = {
     Limit.QUEUE: "The link's queue overflowed and dropped packets, although no loss is set,",
-    Limit.TIMER: "TCP sent packets again although the link lost none, as when its timer runs out"
+    Limit.TIMER: "Packets were sent again although the link lost none, as when a timer runs out"
     " before a slow ACK,",
     Limit.FIRST_RECEIVE_WINDOW: "The client's receive window, which starts near 64 KB, limits the"
     " first flight and initcwnd does not,",
@@ -52,6 +58,8 @@ LIMITS = {
     " holds less than a round trip of data,",
     Limit.LATE_ANSWER: "0-RTT saves no round trip, because s2n-tls answers only after the client's"
     " Finished (OpenSSL answers at once),",
+    Limit.AMPLIFICATION: "The handshake waits for the client at QUIC's amplification limit, since"
+    " the server may send only three times what it has received,",
 }
 
 
@@ -63,6 +71,8 @@ def sentence(result: Result, effect: Effect | None) -> str:
     slower, faster = ("its", "the baseline's") if is_slower else ("the baseline's", "its")
     if effect.cause in (Cause.WINDOW, Cause.CLIENT_WINDOW):
         return _overflow(result if is_slower else result.baseline, effect.cause, slower)
+    if effect.cause == Cause.AMPLIFICATION:
+        return _over_allowance(result if is_slower else result.baseline, slower)
     if effect.cause == Cause.BYTES:
         more = abs(handshake_bytes(result) - handshake_bytes(result.baseline))
         return f"its handshake has {_about(more)} {'more' if is_slower else 'fewer'} bytes to send"
@@ -93,11 +103,23 @@ def _overflow(result: Result, cause: Cause, whose: str) -> str:
     sent = (
         f"{whose} {end} sends {_about(result.mean(f'handshake_bytes_{direction}'))} handshake bytes"
     )
+    if result.columns["protocol"] == "h3":
+        return f"{sent}, which overflow QUIC's initial window of {INITIAL_WINDOW_BYTES:,} bytes"
     window, mtu = result.values_of((key, "mtu"))
     if window is None or mtu is None:
         return f"{sent}, which overflow the initial window"
     holds = window * (mtu - IP_AND_TCP_HEADERS)
     return f"{sent}, and an initial window of {wording.counted(window, 'segment')} holds {holds:,}"
+
+
+def _over_allowance(result: Result, whose: str) -> str:
+    flight, allowance = (
+        np.nanmin(result.measured(f"quic_{name}_bytes")) for name in ("flight", "allowance")
+    )
+    return (
+        f"{whose} server has {_about(flight)} bytes to send, and QUIC's amplification limit allows"
+        f" {allowance:,.0f}, three times what the client has sent"
+    )
 
 
 def _about(count: float) -> str:

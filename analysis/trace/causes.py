@@ -16,6 +16,7 @@ TIMER_SLACK_MS = 12.0
 class Cause(StrEnum):
     ROUND_TRIP = "round trip"
     BANDWIDTH = "bandwidth"
+    AMPLIFICATION = "amplification limit"
     CONGESTION_WINDOW = "congestion window"
     RECEIVE_WINDOW = "receive window"
     TIMEOUT = "retransmission timeout"

@@ -5,7 +5,7 @@ from typing import Any
 
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.trace import messages, packets, waits
-from lastbyte.analysis.trace.causes import Cause
+from lastbyte.analysis.trace.causes import Cause, Sender
 from lastbyte.analysis.trace.packets import PEER, Frame, Packet
 from lastbyte.analysis.trace.waits import Wait
 
@@ -13,6 +13,8 @@ LEAST_LONG_WAIT_MS = 1.0
 
 
 class Connection:
+    sender: type[Sender] = Sender
+
     def __init__(
         self,
         cell: Mapping[str, Any],
@@ -24,14 +26,19 @@ class Connection:
         self.cell, self.row = cell, row
         self.origin_ns = at_client[0][0]
         self.end_ms: float = row.get("ttlb_ms") or row["elapsed_ms"]
-        captured = packets.join(at_client, at_server, cell["mtu"])
-        self.packets = packets.until(captured, self.end_ms, cell["rtt_ms"])
+        self._read(at_client, at_server, key_log)
+        self.waits = waits.explain(
+            self.packets, cell, self.end_ms, row["status"] == "ok", self.sender
+        )
+        self.long_waits = waits.long_waits(self.waits, max(cell["rtt_ms"] / 4, LEAST_LONG_WAIT_MS))
+
+    def _read(self, at_client: Sequence[Frame], at_server: Sequence[Frame], key_log: str) -> None:
+        captured = packets.join(at_client, at_server, self.cell["mtu"])
+        self.packets = packets.until(captured, self.end_ms, self.cell["rtt_ms"])
         self.secrets = messages.own_secrets(self.packets, key_log)
         self.messages = {
-            end: messages.read(self.packets, end, self.secrets, cell["cipher"]) for end in PEER
+            end: messages.read(self.packets, end, self.secrets, self.cell["cipher"]) for end in PEER
         }
-        self.waits = waits.explain(self.packets, cell, self.end_ms, row["status"] == "ok")
-        self.long_waits = waits.long_waits(self.waits, max(cell["rtt_ms"] / 4, LEAST_LONG_WAIT_MS))
 
     @property
     def time_by_cause(self) -> dict[Cause, float]:
@@ -58,6 +65,8 @@ class Connection:
                 return f"the {end}'s bytes cross at {wording.rate(mbit)}"
             case Cause.CONGESTION_WINDOW:
                 return f"{self._window(packet)} is full: {what} waits for an ACK"
+            case Cause.AMPLIFICATION:
+                return f"{self._allowance(packet)}: {what} waits for an ACK"
             case Cause.RECEIVE_WINDOW:
                 return f"the {PEER[end]}'s window is full: {what} waits for an ACK"
             case Cause.TIMEOUT | Cause.RECOVERY:
@@ -85,6 +94,9 @@ class Connection:
         earlier = (each for each in self.packets if each.sent < packet.sent)
         cut = any(each.repeats and each.sender == packet.sender for each in earlier)
         return f"the {packet.sender}'s window{', cut by loss,' if cut else ''}"
+
+    def _allowance(self, packet: Packet) -> str:
+        raise NotImplementedError("only QUIC has an amplification limit")
 
     def _mishap(self, packet: Packet, cause: Cause) -> str:
         sender, what = packet.sender, self._subject(packet)

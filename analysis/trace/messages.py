@@ -53,9 +53,27 @@ class Message(NamedTuple):
 def own_secrets(packets: Sequence[Packet], key_log: str) -> str:
     """The lines of a key log that belong to this connection."""
     hellos = (record for _, record in _records(_stream(packets, "client")))
-    randoms = [record.data[HELLO_RANDOM].hex() for record in hellos if record.type == HANDSHAKE]
+    randoms = [record.data[HELLO_RANDOM] for record in hellos if record.type == HANDSHAKE]
+    return secrets_of(randoms, key_log)
+
+
+def secrets_of(randoms: Sequence[bytes], key_log: str) -> str:
     lines = key_log.splitlines(keepends=True)
-    return "".join(line for line in lines if line.split()[1].lower() in randoms)
+    return "".join(line for line in lines if bytes.fromhex(line.split()[1]) in randoms)
+
+
+def expand(suite: str, secret: bytes, label: str, size: int) -> bytes:
+    """HKDF-Expand-Label."""
+    text = f"tls13 {label}".encode()
+    context = size.to_bytes(2) + bytes([len(text)]) + text + b"\0"
+    return HKDFExpand(SUITES[suite][2], size, context).derive(secret)
+
+
+def name_and_size(message: bytes) -> tuple[str, int]:
+    """Of the handshake message that these bytes begin with."""
+    known = HANDSHAKE_NAMES.get(message[0], f"handshake message {message[0]}")
+    size = MESSAGE_HEADER_BYTES + int.from_bytes(message[1:MESSAGE_HEADER_BYTES])
+    return "HelloRetryRequest" if message[HELLO_RANDOM] == RETRY_RANDOM else known, size
 
 
 def read(packets: Sequence[Packet], end: End, secrets: str, suite: str) -> list[Message]:
@@ -99,14 +117,9 @@ class _Key:
     """Opens the records that one traffic secret protects."""
 
     def __init__(self, suite: str, secret: bytes) -> None:
-        cipher, key_bytes, digest = SUITES[suite]
-
-        def expand(label: bytes, size: int) -> bytes:
-            context = size.to_bytes(2) + bytes([len(label)]) + label + b"\0"
-            return HKDFExpand(digest, size, context).derive(secret)
-
-        self._cipher = cipher(expand(b"tls13 key", key_bytes))
-        self._vector = int.from_bytes(expand(b"tls13 iv", NONCE_BYTES))
+        cipher, key_bytes, _ = SUITES[suite]
+        self._cipher = cipher(expand(suite, secret, "key", key_bytes))
+        self._vector = int.from_bytes(expand(suite, secret, "iv", NONCE_BYTES))
         self._opened = 0
 
     def open(self, record: Any) -> bytes:
@@ -137,9 +150,8 @@ class _HandshakeNames:
         names = []
         self._unfinished += content
         while message := self._unfinished:
-            known = HANDSHAKE_NAMES.get(message[0], f"handshake message {message[0]}")
-            names.append("HelloRetryRequest" if message[HELLO_RANDOM] == RETRY_RANDOM else known)
-            size = MESSAGE_HEADER_BYTES + int.from_bytes(message[1:MESSAGE_HEADER_BYTES])
+            name, size = name_and_size(message)
+            names.append(name)
             if len(message) < size:
                 break
             self._unfinished = message[size:]

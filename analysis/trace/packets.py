@@ -5,7 +5,7 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import dpkt
 from dpkt.tcp import TCP_OPT_SACK, TCP_OPT_WSCALE, TH_ACK, TH_FIN, TH_RST, TH_SYN
@@ -24,7 +24,7 @@ class Packet:
 
     sender: End
     frame: bytes
-    tcp: Any
+    transport: Any
     sent: float
     arrived: float
     """Infinite if it did not arrive."""
@@ -42,7 +42,7 @@ class Packet:
 
     @property
     def payload(self) -> bytes:
-        return bytes(self.tcp.data)
+        return bytes(self.transport.data)
 
     @property
     def delivered(self) -> bool:
@@ -60,15 +60,15 @@ class Packet:
 
     @property
     def is_syn(self) -> bool:
-        return bool(self.tcp.flags & TH_SYN)
+        return bool(self.transport.flags & TH_SYN)
 
     @property
     def is_reset(self) -> bool:
-        return bool(self.tcp.flags & TH_RST)
+        return bool(self.transport.flags & TH_RST)
 
     @property
     def stop(self) -> int:
-        return self.start + len(self.payload) + bool(self.tcp.flags & (TH_SYN | TH_FIN))
+        return self.start + len(self.payload) + bool(self.transport.flags & (TH_SYN | TH_FIN))
 
     @property
     def is_bare(self) -> bool:
@@ -77,18 +77,21 @@ class Packet:
 
     @property
     def options(self) -> dict[int, bytes]:
-        return dict(dpkt.tcp.parse_opts(self.tcp.opts))
+        return dict(dpkt.tcp.parse_opts(self.transport.opts))
 
     @property
     def reports_a_hole(self) -> bool:
         return TCP_OPT_SACK in self.options
 
 
+P = TypeVar("P", bound=Packet)
+
+
 def join(at_client: Sequence[Frame], at_server: Sequence[Frame], mtu: int) -> list[Packet]:
     """Every packet, in the order of sending."""
     origin = at_client[0][0]
-    up = list(_one_way("client", at_client, at_server, origin, mtu))
-    down = list(_one_way("server", at_server, at_client, origin, mtu))
+    up = list(one_way("client", at_client, at_server, origin, mtu, Packet))
+    down = list(one_way("server", at_server, at_client, origin, mtu, Packet))
     for own, others in ((up, down), (down, up)):
         _count_from_syn(own, others)
         _find_repeats(own)
@@ -117,9 +120,9 @@ def _is_farewell(packet: Packet) -> bool:
     return packet.sender == "client" and packet.is_reset
 
 
-def _one_way(
-    sender: End, near: Sequence[Frame], far: Sequence[Frame], origin: int, mtu: int
-) -> Iterator[Packet]:
+def one_way(
+    sender: End, near: Sequence[Frame], far: Sequence[Frame], origin: int, mtu: int, kind: type[P]
+) -> Iterator[P]:
     arrivals: defaultdict[object, deque[float]] = defaultdict(deque)
     for time_ns, outgoing, frame in far:
         if not outgoing:
@@ -129,9 +132,9 @@ def _one_way(
             ip = _ip(frame)
             times = arrivals[_identity(ip)]
             arrived = times.popleft() if times else math.inf
-            headers = ip.len - len(ip.tcp.data)
-            segments = max(1, math.ceil(len(ip.tcp.data) / (mtu - headers)))
-            yield Packet(sender, frame, ip.tcp, (time_ns - origin) / 1e6, arrived, segments)
+            headers = ip.len - len(ip.data.data)
+            segments = max(1, math.ceil(len(ip.data.data) / (mtu - headers)))
+            yield kind(sender, frame, ip.data, (time_ns - origin) / 1e6, arrived, segments)
 
 
 def _ip(frame: bytes) -> Any:
@@ -140,16 +143,20 @@ def _ip(frame: bytes) -> Any:
 
 def _identity(ip: Any) -> object:
     """The fields that a router does not change, which identify a packet at both ends."""
+    if isinstance(ip.data, dpkt.udp.UDP):
+        return ip.data.data
     return ip.id, ip.len, ip.tcp.seq, ip.tcp.ack, ip.tcp.flags, ip.tcp.opts
 
 
 def _count_from_syn(own: Sequence[Packet], others: Sequence[Packet]) -> None:
     for packet in own:
-        packet.start = (packet.tcp.seq - own[0].tcp.seq) % SEQUENCE_SPACE - 1
-        if packet.tcp.flags & TH_ACK and others:
-            packet.acknowledged = (packet.tcp.ack - others[0].tcp.seq) % SEQUENCE_SPACE - 1
+        packet.start = (packet.transport.seq - own[0].transport.seq) % SEQUENCE_SPACE - 1
+        if packet.transport.flags & TH_ACK and others:
+            packet.acknowledged = (
+                packet.transport.ack - others[0].transport.seq
+            ) % SEQUENCE_SPACE - 1
         scale = 0 if packet.is_syn else int.from_bytes(own[0].options.get(TCP_OPT_WSCALE, b""))
-        packet.window = packet.tcp.win << scale
+        packet.window = packet.transport.win << scale
 
 
 def _find_repeats(own: Sequence[Packet]) -> None:

@@ -1,7 +1,7 @@
 """The capture file: each packet as it left its sender, and the secrets that decrypt them.
 
 Wireshark stops decrypting at bytes that come out of order, or that it reads twice. Seen from the
-sender they are always in order, and a retransmission keeps only its headers.
+sender they are always in order, and TCP's retransmission keeps only its headers.
 """
 
 import heapq
@@ -14,6 +14,7 @@ from dpkt import pcapng
 from lastbyte.analysis.trace.connection import Connection
 from lastbyte.analysis.trace.packets import PEER, Frame, Packet, join, until
 from lastbyte.analysis.trace.page_load import PageLoad
+from lastbyte.analysis.trace.quic import datagrams
 
 TRAILER_BYTES = 4
 
@@ -44,7 +45,8 @@ def _flows(load: PageLoad) -> Iterator[tuple[int, list[Packet]]]:
             by_ports[frozenset((segment.sport, segment.dport))][end].append(frame)
     for at_client, at_server in by_ports.values():
         left_ms = load.end_ms - (at_client[0][0] - load.frames[0][0][0]) / 1e6
-        packets = join(at_client, at_server, load.cell["mtu"])
+        joined = datagrams.join if load.cell["protocol"] == "h3" else join
+        packets = joined(at_client, at_server, load.cell["mtu"])
         yield at_client[0][0], until(packets, left_ms, load.cell["rtt_ms"])
 
 
@@ -57,7 +59,8 @@ def _opening(secrets: str) -> Iterator[bytes]:
 def _timed_blocks(packets: Iterable[Packet], origin_ns: int) -> Iterator[tuple[float, bytes]]:
     reached = dict.fromkeys(PEER, 0)
     for packet in packets:
-        left_out = len(packet.payload) if packet.stop <= reached[packet.sender] else 0
+        is_old = packet.stop <= reached[packet.sender] and type(packet) is Packet
+        left_out = len(packet.payload) if is_old else 0
         reached[packet.sender] = max(reached[packet.sender], packet.stop)
         yield origin_ns / 1e6 + packet.sent, _packet_block(packet, origin_ns, left_out)
 

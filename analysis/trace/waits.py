@@ -52,10 +52,14 @@ class _Departure(NamedTuple):
 
 
 def explain(
-    packets: Sequence[Packet], cell: Mapping[str, Any], end_ms: float, finished: bool
+    packets: Sequence[Packet],
+    cell: Mapping[str, Any],
+    end_ms: float,
+    finished: bool,
+    kind: type[Sender] = Sender,
 ) -> list[Wait]:
     """The waits from 0 to `end_ms`, in order."""
-    path = _Path(packets, cell)
+    path = _Path(packets, cell, kind)
     backwards = path.before_last_byte(end_ms) if finished else path.before_failure(end_ms)
     return [wait for wait in backwards if wait.length > 0][::-1]
 
@@ -91,11 +95,13 @@ def _continues(earlier: Wait, later: Wait) -> bool:
 
 
 class _Path:
-    def __init__(self, packets: Sequence[Packet], cell: Mapping[str, Any]) -> None:
+    def __init__(
+        self, packets: Sequence[Packet], cell: Mapping[str, Any], kind: type[Sender]
+    ) -> None:
         self._packets, self._cell = packets, cell
         windows = {"client": cell["client_initcwnd"], "server": cell["initcwnd"]}
         self._mbit = {"client": cell["uplink_mbit"], "server": cell["bandwidth_mbit"]}
-        self._senders = {end: Sender(packets, end, cell["rtt_ms"], windows[end]) for end in PEER}
+        self._senders = {end: kind(packets, end, cell["rtt_ms"], windows[end]) for end in PEER}
         self._ahead_of = {
             behind: ahead
             for end in PEER

@@ -39,7 +39,9 @@ class Frame(NamedTuple):
     def sockets(self) -> list[tuple[str, int]]:
         """The address and port of its sender, and of its receiver."""
         packet = dpkt.ethernet.Ethernet(self.data).data
-        ends = (packet.src, packet.tcp.sport), (packet.dst, packet.tcp.dport)
+        if not isinstance(packet.data, dpkt.tcp.TCP | dpkt.udp.UDP):
+            return []  # ICMP, for a datagram that came after its socket had closed
+        ends = (packet.src, packet.data.sport), (packet.dst, packet.data.dport)
         return [(socket.inet_ntoa(host), port) for host, port in ends]
 
 

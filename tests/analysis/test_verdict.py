@@ -76,7 +76,7 @@ def test_each_library_is_named_and_ranked_apart(tmp_path):
 
 def test_a_gain_has_its_reason_beside_it(tmp_path):
     reading = read(tmp_path, PAIR + "grid: {rtt: 100ms, initcwnd: 20, size: 40KB}")
-    assert re.search(r"saves 99.\d ms.*opened TCP's window", verdict.paragraph(reading))
+    assert re.search(r"saves 99.\d ms.*opened the congestion window", verdict.paragraph(reading))
     assert "faster: the larger handshake opens" in standings.table(reading).rows[0][2].detail
 
 

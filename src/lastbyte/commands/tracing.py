@@ -10,6 +10,7 @@ from lastbyte.analysis.trace import folder, story
 from lastbyte.analysis.trace.choice import Choice, choose
 from lastbyte.analysis.trace.connection import Connection
 from lastbyte.analysis.trace.page_load import PageLoad
+from lastbyte.analysis.trace.quic.connection import QuicConnection
 from lastbyte.scenario import Cell, Scenario
 from lastbyte.testbed.ends import consent
 from lastbyte.testbed.sweep.resume import require_measurable
@@ -47,10 +48,11 @@ def trace(
 def _explained(choice: Choice, cell: Cell, made: Replay) -> story.Traced[Connection | PageLoad]:
     seen = made.capture
     frames = seen.at_client, seen.at_server
+    kind = QuicConnection if cell.protocol == "h3" else Connection
     connection = (
         PageLoad(cell.columns(), cell.page, seen.row, frames, seen.secrets)
         if cell.page
-        else Connection(cell.columns(), seen.row, *frames, seen.secrets)
+        else kind(cell.columns(), seen.row, *frames, seen.secrets)
     )
     return story.Traced(
         choice, connection, made.tries, made.same_losses, made.same_time, made.lagged

@@ -1,0 +1,91 @@
+"""One captured QUIC connection, and the one cause of waiting that TCP does not have."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from lastbyte.analysis.trace import messages, packets
+from lastbyte.analysis.trace.causes import Cause, Sender
+from lastbyte.analysis.trace.connection import Connection
+from lastbyte.analysis.trace.packets import End, Frame, Packet
+from lastbyte.analysis.trace.quic import datagrams
+from lastbyte.analysis.trace.quic.contents import Contents
+from lastbyte.analysis.trace.quic.datagrams import Datagram
+
+AMPLIFICATION_LIMIT = 3
+_SMALLEST_DATAGRAM = 1200
+"""A server may wait once it has less than this left, and must before it sends an Initial."""
+
+
+class Balance(NamedTuple):
+    """The server's bytes, while the client's address is not proved."""
+
+    received: int
+    sent: int
+
+    @property
+    def is_spent(self) -> bool:
+        return AMPLIFICATION_LIMIT * self.received - self.sent < _SMALLEST_DATAGRAM
+
+
+def _balance_before(every: Sequence[Packet], packet: Packet) -> Balance | None:
+    """As of the server's data before this. None if the client's address was proved by then."""
+    said = [each for each in every if each.sender == "server" and each.sent < packet.sent]
+    time = max(each.sent for each in said if not each.is_bare)
+    heard = [each for each in every if each.sender == "client" and each.arrived <= time]
+    if any(cast(Datagram, each).proves_address for each in heard):
+        return None
+    sent = sum(len(each.payload) for each in said if each.sent <= time)
+    return Balance(sum(len(each.payload) for each in heard), sent)
+
+
+class _Sender(Sender):
+    def __init__(self, every: Sequence[Packet], end: End, rtt_ms: float, window: int) -> None:
+        super().__init__(every, end, rtt_ms, window)
+        self._every = every
+
+    def _lifted_limit(
+        self, packet: Packet, said: Sequence[Packet], heard: Sequence[Packet]
+    ) -> Cause:
+        is_new = packet.sender == "server" and not packet.repeats
+        if is_new and (balance := _balance_before(self._every, packet)) and balance.is_spent:
+            return Cause.AMPLIFICATION
+        return super()._lifted_limit(packet, said, heard)
+
+    def _follows_loss(
+        self, packet: Packet, said: Sequence[Packet], heard: Sequence[Packet]
+    ) -> bool:
+        """Only a timer sends a datagram that holds no data and is no ACK."""
+        return not any(cast(Datagram, packet).pieces) or super()._follows_loss(packet, said, heard)
+
+
+class QuicConnection(Connection):
+    sender = _Sender
+
+    def _read(self, at_client: Sequence[Frame], at_server: Sequence[Frame], key_log: str) -> None:
+        captured, suite = (
+            datagrams.join(at_client, at_server, self.cell["mtu"]),
+            self.cell["cipher"],
+        )
+        hello = [each for each in captured if each.sender == "client"][:1]
+        datagrams.decrypt(hello, suite, "")
+        self.secrets = messages.secrets_of([Contents(hello).client_random], key_log)
+        datagrams.decrypt(captured, suite, self.secrets)
+        datagrams.relate(captured)
+        self.packets = packets.until(captured, self.end_ms, self.cell["rtt_ms"])
+        self._contents = Contents(captured)
+
+    def contents(self, packet: Packet) -> list[str]:
+        return self._contents.of(cast(Datagram, packet))
+
+    def _allowance(self, packet: Packet) -> str:
+        spent = _balance_before(self.packets, packet)
+        assert spent
+        return (
+            f"the server may send three times the {spent.received:,} bytes it has received, and has"
+            f" sent {spent.sent:,}"
+        )
+
+    def _mishap(self, packet: Packet, cause: Cause) -> str:
+        if self.contents(packet) == ["PING"]:
+            return f"nothing came, so the {packet.sender} probes with a PING"
+        return super()._mishap(packet, cause)
