@@ -12,6 +12,8 @@
 
 /* Less than this counts only through the average, which saves visiting every lane. */
 #define NOTABLE_LAG (50 * MICROSECOND)
+/* This program's usual time to wake, which lanes do not wait for. */
+#define WAKING (50 * MICROSECOND)
 #define GIVEN_UP_AFTER (20 * MILLISECOND)
 
 static int64_t held_for;
@@ -41,7 +43,8 @@ static void receive_probe(struct watcher *watcher) {
     require(read(watcher->descriptor, &due_at, sizeof due_at), "receive a probe");
     int64_t lag = MAX(arrival_time(watcher->descriptor) - due_at, 0);
     lag_note_probe(lag);
-    charge_every_lane(lag);
+    /* The timestamp is from before the core's backlog, where lanes' packets wait too. */
+    charge_every_lane(MAX(lag, clock_now() - due_at - WAKING));
     if (due_at == latest_due_at) {
         send_probe(watcher->descriptor);
     }
