@@ -26,8 +26,9 @@ def in_sandbox(experiment, *arguments):
 
 
 def start_crew(back_end, name="crew"):
-    [profile] = issue_profiles(load(str(trial.SCENARIO)).cells, Path())
-    return Crew(name, pace.crew_cores()[0], BACK_ENDS[back_end], [profile]), profile
+    scenario = load(str(trial.SCENARIO))
+    [profile] = issue_profiles(scenario.cells, Path())
+    return Crew(name, pace.crew_cores()[0], BACK_ENDS[back_end], [profile], scenario), profile
 
 
 def transfer(crew, profile, link, count, size=200 * 1024, gap_s=0.002):

@@ -8,6 +8,8 @@ import lane_sharing
 from lanes import in_sandbox, start_crew, transfer
 
 from lastbyte.scenario import Link
+from lastbyte.testbed.host.namespace import tool
+from lastbyte.testbed.links.netem import KERNEL, PROBE_DELAY_US
 from lastbyte.testbed.sweep import trial
 
 
@@ -38,15 +40,31 @@ def _time_ms(function, argument):
 def experiments(plan):
     results = {"choice": trial.choose_back_end(plan)}
     [results["sharing"]] = lane_sharing.experiments("netem")
-    crew, _ = start_crew("netem")
+    crew, profile = start_crew("netem")
+    results["probe"] = _lag_with_faulty_probes(crew, profile)
     [lane] = crew.lanes.acquire(
         [Link(rtt_ms=50, jitter_ms=10, loss_pct=3, uplink_mbit=10, queue=77)]
     )
     router, _ = crew.links._sides["path"]
     listing = router.query("tc", "qdisc", "show", "dev", f"lane{lane.number}")
+    results["real_time"] = KERNEL, crew.real_time
     results["tc"] = [qdisc["options"] for qdisc in listing]
     results["reshaping"] = reshaping_ms(crew.links, (20, 200))
     yield results
+
+
+def _lag_with_faulty_probes(crew, profile):
+    """A handshake's lag when all is well, after a probe was lost, and when probes are late."""
+
+    def handshake_lag_after(*settings):
+        for each in settings:
+            tool("tc", "-n", "crew-client-probe", *f"qdisc change dev lo root netem {each}".split())
+            time.sleep(0.05)
+        return transfer(crew, profile, Link(rtt_ms=20), 2, 0, 0.1)[1]["handshake_lag_ms"]
+
+    on_time = f"delay {PROBE_DELAY_US}us"
+    late = handshake_lag_after(f"delay {PROBE_DELAY_US + 200}us")
+    return handshake_lag_after(on_time), handshake_lag_after("loss 100%", on_time), late
 
 
 def with_short_backlog():
@@ -61,5 +79,5 @@ def small_and_large_bursts():
     outcomes = []
     for size in (0, 60_000):
         [row] = transfer(crew, profile, Link(rtt_ms=20, initcwnd=40), 1, size)
-        outcomes.append((row["retransmissions_down"], crew.links.disturbed()))
+        outcomes.append((row["retransmissions_down"], "disturbed" in row))
     yield outcomes

@@ -6,14 +6,14 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from lastbyte.scenario import load
+from lastbyte.scenario import Cell, load
 from lastbyte.testbed.doctor.finding import Finding, Verdict
 from lastbyte.testbed.sweep.measuring import measure_rows
 from lastbyte.testbed.sweep.plan import Plan
 
 Rows = Sequence[dict[str, Any]]
 
-TRANSFER_SAMPLES = 20
+TRANSFER_SAMPLES, NOISE_SAMPLES, LOSS_SAMPLES = 20, 500, 2000
 # A full frame over its payload, and a full TLS record over its plaintext.
 WIRE_OVERHEAD = 1514 / 1448 * (16384 + 22) / 16384
 
@@ -21,11 +21,17 @@ WIRE_OVERHEAD = 1514 / 1448 * (16384 + 22) / 16384
 def measure(link: str) -> Iterator[Finding]:
     scenario = load(str(Path(__file__).with_name("calibration.yaml")))
     plan = Plan.whole(scenario, link)
-    rows = measure_rows(plan.limited(lambda c: TRANSFER_SAMPLES if c.size_bytes else 2000))
+    rows = measure_rows(plan.limited(_samples))
     steady = [row for row in rows if not row["loss_pct"] and not row["size_bytes"]]
     yield rate([row for row in rows if row["size_bytes"]])
     yield loss([row for row in rows if row["loss_pct"]])
     yield noise(steady)
+
+
+def _samples(cell: Cell) -> int:
+    if cell.size_bytes:
+        return TRANSFER_SAMPLES
+    return LOSS_SAMPLES if cell.is_random else NOISE_SAMPLES
 
 
 def rate(rows: Rows) -> Finding:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Scenario, load
 from lastbyte.testbed import links
-from lastbyte.testbed.ends.profiles import Profile, issue_profiles
+from lastbyte.testbed.ends.profiles import issue_profiles
 from lastbyte.testbed.host.child import Message
 from lastbyte.testbed.sweep import pace
 from lastbyte.testbed.sweep.crew import Crew
@@ -18,11 +18,11 @@ from lastbyte.testbed.sweep.job import Job
 from lastbyte.testbed.sweep.plan import Plan
 
 SCENARIO = Path(__file__).with_name("trial.yaml")
-DURATION_S = 1.0
+PHASE_S = 0.6
 FEWEST_SAMPLES = 20
-LEAST_GAP_S = 0.004
-# Starts are this many times a sample's CPU time apart. The kernel's work on packets is extra.
-GAP_PER_CPU = 4
+LEAST_GAP_S = 0.003
+# Order and drops must hold at a high load. Lag need only fit at a load that a sweep can slow to.
+TRANSFER_LOAD, HANDSHAKE_LOAD = 0.4, 0.2
 
 
 class Check(NamedTuple):
@@ -95,42 +95,46 @@ def _try_netem(scenario: Scenario) -> dict[str, Any]:
 
 
 def run_trial(back_end: type[links.Links], scenario: Scenario | None = None) -> Trial:
-    """Loads one crew for about a second. `scenario` gives the lag budget, if not the default."""
+    """`scenario` gives the lag budget, if that is not the default."""
     own = load(str(SCENARIO))
     [profile] = issue_profiles(own.cells, SCENARIO.parent)
-    crew = Crew(f"trial-{back_end.name}", pace.crew_cores()[0], back_end, [profile])
+    crew = Crew(f"trial-{back_end.name}", pace.crew_cores()[0], back_end, [profile], own)
     try:
-        rows = crew.complete(_paced_jobs(crew, profile, own))
-        return _summarise(crew, rows, own.cells[0].rtt_ms, scenario or own)
+        crew.warm_up([profile])
+        jobs = [Job.of(profile, own, cell, 0, 0.01) for cell in own.cells]
+        transfers = _repeat(crew, jobs, TRANSFER_LOAD)
+        handshakes = _repeat(crew, [replace(job, size_bytes=0) for job in jobs], HANDSHAKE_LOAD)
+        return _summarise(crew, transfers, handshakes, own.cells[0].rtt_ms, scenario or own)
     finally:
         crew.close()
 
 
-def _paced_jobs(crew: Crew, profile: Profile, own: Scenario) -> list[Job]:
-    kinds = [Job(profile, cell.link, cell.size_bytes, own.timeout_ms, 0.01) for cell in own.cells]
-    crew.warm_up([profile])
-    cpu_ms = min(row["client_cpu_ms"] + row.get("server_cpu_ms", 0) for row in crew.complete(kinds))
-    gap_s = max(LEAST_GAP_S, GAP_PER_CPU * cpu_ms / 1000)
-    count = max(FEWEST_SAMPLES, math.ceil(DURATION_S / gap_s))
-    return [replace(kinds[n % len(kinds)], gap_s=gap_s) for n in range(count)]
+def _repeat(crew: Crew, jobs: Sequence[Job], share: float) -> list[Message]:
+    """Run the jobs in turn, at a pace at which client and server use this share of one core."""
+    cpu_ms = min(row["client_cpu_ms"] + row.get("server_cpu_ms", 0) for row in crew.complete(jobs))
+    gap_s = max(LEAST_GAP_S, cpu_ms / share / 1000)
+    count = max(FEWEST_SAMPLES, math.ceil(PHASE_S / gap_s))
+    return crew.complete([replace(jobs[n % len(jobs)], gap_s=gap_s) for n in range(count)])
 
 
-def _summarise(crew: Crew, rows: Sequence[Message], rtt_ms: float, scenario: Scenario) -> Trial:
-    done = [row for row in rows if row["status"] == "ok"]
-    if not done:
-        raise LastbyteError(f"no connection got through: {rows[0]['status']}")
+def _summarise(
+    crew: Crew, transfers: list[Message], handshakes: list[Message], rtt_ms: float, asked: Scenario
+) -> Trial:
+    rows = transfers + handshakes
+    if not (timed := [row for row in handshakes if row["status"] == "ok"]):
+        raise LastbyteError(f"no connection got through: {handshakes[0]['status']}")
     # TCP also resends after a long stall, which the lag check of each sample already catches.
-    unstalled = [row for row in done if row["lag_ms"] < rtt_ms]
+    unstalled = [row for row in rows if row["lag_ms"] < rtt_ms]
     return Trial(
         samples=len(rows),
-        failed=len(rows) - len(done),
+        failed=sum(row["status"] != "ok" for row in rows),
         rtt_ms=rtt_ms,
-        connect_ms=median(row["tcp_ms"] for row in done),
+        connect_ms=median(row["tcp_ms"] for row in timed),
         out_of_order=sum(end.tcp_counters()["TCPOFOQueue"] for end in (crew.client, crew.server)),
         retransmissions=sum(
             row.get(f"retransmissions_{way}", 0) for row in unstalled for way in ("up", "down")
         ),
         disturbed=any("disturbed" in row for row in rows),
-        handshake_lag_ms=median(row["handshake_lag_ms"] for row in done),
-        budget_ms=scenario.lag_budget.allowed_ms(2 * rtt_ms),
+        handshake_lag_ms=median(row["handshake_lag_ms"] for row in timed),
+        budget_ms=asked.lag_budget.allowed_ms(2 * rtt_ms),
     )

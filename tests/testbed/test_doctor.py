@@ -1,7 +1,8 @@
-"""The conformance check's verdicts, and the doctor's table."""
+"""The conformance check's verdicts, and the doctor."""
 
 import numpy as np
 import pytest
+from sweeps import lastbyte
 
 from lastbyte.testbed.doctor import conformance
 from lastbyte.testbed.doctor.conformance import Agreement, Form
@@ -65,3 +66,9 @@ def test_back_ends_stand_side_by_side_and_the_worse_verdict_counts():
     assert heading.detail.index("tun") == delay.detail.index("35") == rate.detail.index("10")
     assert (delay.verdict, rate.verdict) == (Verdict.FAULT, Verdict.OK)
     assert advice[:2] == ("netem", Verdict.FAULT) and "failed on delay" in advice.detail
+
+
+def test_the_doctor_finds_the_link_true_to_its_settings():
+    lines = [line.split()[:2] for line in lastbyte("doctor", "--link", "tun").stdout.splitlines()]
+    for subject in ("Privileges", "Delay", "Order", "Drops", "Rate", "Loss", "Noise"):
+        assert ["ok", subject] in lines

@@ -60,7 +60,7 @@ def test_meets_the_reference_times(measured):
 
 def test_passes_its_trial(measured):
     back_end, fall_back, record = measured["choice"]
-    assert (back_end.name, fall_back, record["passed"]) == ("netem", None, True)
+    assert (fall_back, back_end.name, record["passed"]) == (None, "netem", True), record
     assert record["connect_ms"] == pytest.approx(35, abs=0.35)
 
 
@@ -72,8 +72,19 @@ def test_the_cost_of_a_lane_does_not_grow_with_the_pool(measured):
 
 def test_a_drop_in_the_backlog_is_reported(measured):
     small_burst, (resent, disturbed) = measured["backlog"]
-    assert small_burst == (0, set())
-    assert resent > 0 and 1 in disturbed
+    assert small_burst == (0, False)
+    assert resent > 0 and disturbed
+
+
+def test_a_handshake_is_charged_for_each_timer_and_a_lost_probe_is_sent_again(measured):
+    usual, after_a_loss, with_late_timers = measured["probe"]
+    assert max(usual, after_a_loss) < 0.5
+    assert with_late_timers >= 8 * 0.2
+
+
+def test_the_ends_are_not_real_time_on_a_kernel_where_that_holds_up_packets(measured):
+    release, real_time = measured["real_time"]
+    assert real_time == (release >= (6, 5))
 
 
 def test_tc_reads_the_settings_that_were_asked_for(measured):

@@ -141,14 +141,15 @@ grid:
 
 def with_a_short_ring():
     crew, profile = lanes.start_crew("tun")
+    full_queue = Link(rtt_ms=10, queue=4, placement="sender")
+    burst = Link(rtt_ms=10, initcwnd=40)
     reports = []
-    for ring in (RING_PACKETS, 1):
+    for ring, link in ((RING_PACKETS, burst), (RING_PACKETS, full_queue), (1, burst)):
         crew.server.batch("ip", [f"link set path txqueuelen {ring}"])
-        lanes.transfer(crew, profile, Link(rtt_ms=10, initcwnd=40), 5, 60_000)
-        reports.append(crew.links.disturbed())
-    lanes.transfer(crew, profile, Link(rtt_ms=10, queue=4, placement="sender"), 1, 60_000)
-    yield [*reports, crew.links.disturbed()]
+        rows = lanes.transfer(crew, profile, link, 5, 60_000)
+        reports.append(any("disturbed" in row for row in rows))
+    yield reports
 
 
 def test_a_drop_in_the_device_is_reported_and_a_full_queue_is_not():
-    assert lanes.in_sandbox(with_a_short_ring) == [set(), {1, 2, 3, 4, 5}, set()]
+    assert lanes.in_sandbox(with_a_short_ring) == [False, False, True]

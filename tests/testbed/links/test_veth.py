@@ -19,14 +19,14 @@ def loss_free_transfers(count):
     for first in range(0, count, 250):
         link = Link(rtt_ms=0, placement="sender" if first % 1000 == 750 else "path")
         rows += lanes.transfer(crew, profile, link, 250)
-    yield rows, crew.client.tcp_counters()["TCPOFOQueue"], crew.links.disturbed()
+    yield rows, crew.client.tcp_counters()["TCPOFOQueue"]
 
 
 def test_loss_free_transfers_arrive_in_order(count=1000):
     """Without steering, two cores put about 40 segments of 1,000 transfers out of order."""
-    rows, out_of_order, disturbed = lanes.in_sandbox(loss_free_transfers, count)
+    rows, out_of_order = lanes.in_sandbox(loss_free_transfers, count)
     assert [row["status"] for row in rows] == ["ok"] * count
-    assert (out_of_order, disturbed) == (0, set())
+    assert (out_of_order, sum("disturbed" in row for row in rows)) == (0, 0)
     # With no delay on the link, TCP probes for loss after a stall of a few milliseconds.
     resent = [row for row in rows if row["retransmissions_down"] or row["retransmissions_up"]]
     assert [row for row in resent if row["lag_ms"] < 1] == []
@@ -63,14 +63,14 @@ def gaps():
             time.sleep(0.3)
     reports = [before, crew.links.disturbed(), crew.links.disturbed()]
     [row] = lanes.transfer(crew, profile, Link(rtt_ms=0, bandwidth_mbit=50, queue=5), 1)
-    yield reports, row["retransmissions_down"], crew.links.disturbed()
+    yield reports, row["retransmissions_down"], "disturbed" in row
 
 
 def test_a_gap_is_reported_once_unless_a_full_queue_explains_it():
-    reports, resent_past_full_queue, after_full_queue = lanes.in_sandbox(gaps)
+    reports, resent_past_full_queue, disturbed_by_full_queue = lanes.in_sandbox(gaps)
     assert reports == [set(), {1}, set()]
     assert resent_past_full_queue > 0
-    assert after_full_queue == set()
+    assert not disturbed_by_full_queue
 
 
 def drained_while_open_and_after(dual_stack):

@@ -145,9 +145,3 @@ def test_compared_cells_take_turns_in_a_seeded_order(tmp_path):
 
     assert all(sorted(order(1)[start : start + 3]) == [0, 1, 2] for start in range(0, 150, 3))
     assert order(1) == order(1) != order(2)
-
-
-def test_the_doctor_finds_the_link_true_to_its_settings():
-    lines = [line.split()[:2] for line in lastbyte("doctor").stdout.splitlines()]
-    for subject in ("Privileges", "Delay", "Rate", "Loss", "Noise"):
-        assert ["ok", subject] in lines

@@ -1,11 +1,13 @@
 """The trial behind `--link auto`. tests/testbed/links/test_netem.py sees real netem pass it."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
-import lanes
+import pandas as pd
 import pytest
 import tbf
-from sweeps import ANY_LAG, write_scenario
+from sweeps import ANY_LAG, lastbyte, write_scenario
 
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import load
@@ -42,16 +44,18 @@ def choose(plan, monkeypatch):
     return run
 
 
-def choose_with_tbf(plan):
-    tbf.replace_netem()
-    yield trial.choose_back_end(plan)
-
-
-def test_netem_without_its_delay_fails_the_trial(plan):
-    back_end, fall_back, record = lanes.in_sandbox(choose_with_tbf, plan)
-    assert back_end.name == "tun"
-    assert "netem failed its trial (delay: " in fall_back
-    assert not record["passed"] and record["connect_ms"] < 20 and record["samples"] >= 20
+def test_a_run_finishes_on_tun_when_netem_fails_its_trial(tmp_path, monkeypatch):
+    """tbf has no delay. Python runs sitecustomize.py at start-up, in the sandbox too."""
+    (tmp_path / "sitecustomize.py").write_text("import tbf; tbf.replace_netem()")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{Path(tbf.__file__).parent}")
+    result = lastbyte("run", write_scenario(tmp_path, SCENARIO), "--out", tmp_path / "run")
+    [line] = [line for line in result.stderr.splitlines() if "netem" in line]
+    assert line.startswith("Using the tun back end, because netem failed its trial (delay: ")
+    record = json.loads((tmp_path / "run/run.json").read_text())
+    assert (record["link"], record["trial"]["passed"]) == ("tun", False)
+    assert record["trial"]["connect_ms"] < 20 and record["trial"]["samples"] >= 40
+    times = pd.read_csv(tmp_path / "run/samples.csv").tcp_ms
+    assert len(times) == 5 and times.min() >= 50
 
 
 def test_a_sound_netem_is_taken(choose):
