@@ -9,6 +9,7 @@ from lanes import in_sandbox, start_crew, transfer
 
 from lastbyte.scenario import Link
 from lastbyte.testbed.host.namespace import tool
+from lastbyte.testbed.links import veth
 from lastbyte.testbed.links.netem import KERNEL, PROBE_DELAY_US
 from lastbyte.testbed.sweep import trial
 
@@ -69,7 +70,7 @@ def _lag_with_faulty_probes(crew, profile):
 
 def with_short_backlog():
     assert Path("/run/guest").exists(), "this changes a setting of the whole kernel"
-    Path("/proc/sys/net/core/netdev_max_backlog").write_text("8")
+    Path("/proc/sys/net/core/netdev_max_backlog").write_text("4")
     return in_sandbox(small_and_large_bursts)
 
 
@@ -78,6 +79,6 @@ def small_and_large_bursts():
     crew.links._has_configured_drops = True  # as after a lossy cell, so that gaps prove nothing
     outcomes = []
     for size in (0, 60_000):
-        [row] = transfer(crew, profile, Link(rtt_ms=20, initcwnd=40), 1, size)
-        outcomes.append((row["retransmissions_down"], "disturbed" in row))
+        [row] = transfer(crew, profile, Link(rtt_ms=20, bandwidth_mbit=1e5, initcwnd=40), 1, size)
+        outcomes.append((veth.backlog_drops([0]), "disturbed" in row))
     yield outcomes

@@ -1,8 +1,10 @@
 """Chooses the back end. `--link auto` takes netem only after trying it under load."""
 
 import math
+import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -19,10 +21,10 @@ from lastbyte.testbed.sweep.plan import Plan
 
 SCENARIO = Path(__file__).with_name("trial.yaml")
 PHASE_S = 0.6
-FEWEST_SAMPLES = 20
+FEWEST_SAMPLES = 30
 LEAST_GAP_S = 0.003
 # Order and drops must hold at a high load. Lag need only fit at a load that a sweep can slow to.
-TRANSFER_LOAD, HANDSHAKE_LOAD = 0.4, 0.2
+TRANSFER_LOAD, HANDSHAKE_LOAD = 0.4, 0.06
 
 
 class Check(NamedTuple):
@@ -114,7 +116,10 @@ def _repeat(crew: Crew, jobs: Sequence[Job], share: float) -> list[Message]:
     cpu_ms = min(row["client_cpu_ms"] + row.get("server_cpu_ms", 0) for row in crew.complete(jobs))
     gap_s = max(LEAST_GAP_S, cpu_ms / share / 1000)
     count = max(FEWEST_SAMPLES, math.ceil(PHASE_S / gap_s))
-    return crew.complete([replace(jobs[n % len(jobs)], gap_s=gap_s) for n in range(count)])
+    # At an even pace, one step of every connection could collide with a step of another.
+    draws = random.Random(0)
+    gaps = [gap_s * draws.uniform(0.5, 1.5) for _ in range(count)]
+    return crew.complete([replace(job, gap_s=gap) for job, gap in zip(cycle(jobs), gaps)])
 
 
 def _summarise(

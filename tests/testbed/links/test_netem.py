@@ -71,9 +71,9 @@ def test_the_cost_of_a_lane_does_not_grow_with_the_pool(measured):
 
 
 def test_a_drop_in_the_backlog_is_reported(measured):
-    small_burst, (resent, disturbed) = measured["backlog"]
+    small_burst, (dropped, disturbed) = measured["backlog"]
     assert small_burst == (0, False)
-    assert resent > 0 and disturbed
+    assert dropped > 0 and disturbed
 
 
 def test_a_handshake_is_charged_for_each_timer_and_a_lost_probe_is_sent_again(measured):
