@@ -104,11 +104,11 @@ $(BIN)/pip: | system
 	$(INSTALL) --require-hashes --requirement $<
 	@$(AS_USER) touch $@
 
-tools: build/tools/bin/nginx
+tools: build/tools/bin/curl
 
-build/tools/bin/nginx:
+build/tools/bin/curl:
 	$(AS_USER) micromamba create --quiet --yes --prefix "$(CURDIR)/build/tools" \
-	    --override-channels --channel conda-forge "openssl>=3.5,<4" nginx
+	    --override-channels --channel conda-forge "openssl>=3.5,<4" nginx curl
 
 quic: $(if $(QUIC),,build/quic/usr)
 

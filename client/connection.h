@@ -24,7 +24,7 @@ struct quic_flight {
 
 struct connection_settings {
     const struct profile *profile;
-    struct sockaddr_in source, destination;
+    union address source, destination;
     bool fetches_ticket; /* a full handshake, whose ticket later connections resume with */
     /* The connections of a sample share one clock, as a browser's share one thread. */
     struct lag_clock *clock;

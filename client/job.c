@@ -43,8 +43,8 @@ void jobs_add_line(char *line) {
     options_require_line(options, line);
     job_choose_page(job, page, requests);
     job->profile = profile_on_port(port);
-    job->source = stream_address(source, source_port);
-    job->destination = stream_address(address, port);
+    job->source = address_from_text(source, source_port);
+    job->destination = address_from_text(address, port);
     STAILQ_INSERT_TAIL(&waiting, entry, queue);
 }
 

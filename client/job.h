@@ -1,7 +1,7 @@
 /* The testbed's jobs, and when each may start. A job is one try at one sample. */
 #pragma once
 
-#include <netinet/in.h>
+#include "common/address.h"
 #include <stdint.h>
 
 #include "client/page.h"
@@ -9,8 +9,8 @@
 
 struct job {
     struct profile *profile;
-    struct sockaddr_in source;
-    struct sockaddr_in destination;
+    union address source;
+    union address destination;
     const struct page *page;
     long size; /* of every response's body; 0 with a page from a file */
     long seed;

@@ -66,7 +66,7 @@ int main(int argument_count, char **arguments) {
     const char *address = "127.0.0.1";
     long size = 0, requests = 1, count = 1, timeout_ms = 120000;
     const struct program_option options[] = {
-        {"address", "the server's IPv4 address (127.0.0.1)", .text = &address},
+        {"address", "the server's IP address (127.0.0.1)", .text = &address},
         {"size", "bytes to fetch; 0 stops after the handshake (0)", .number = &size},
         {"requests", "how many times to fetch them on each connection (1)", .number = &requests},
         {"count", "connections to make, one at a time (1)", .number = &count},
@@ -85,8 +85,8 @@ int main(int argument_count, char **arguments) {
     }
     struct job job = {
         .profile = profile,
-        .source = stream_address("0.0.0.0", 0),
-        .destination = stream_address(address, profile->port),
+        .source = address_from_text(strchr(address, ':') ? "::" : "0.0.0.0", 0),
+        .destination = address_from_text(address, profile->port),
         .size = size,
         .timeout = MIN(timeout_ms, INT32_MAX) * MILLISECOND,
     };

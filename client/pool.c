@@ -46,10 +46,10 @@ static struct pooled_connection *create(struct pool *pool, long origin) {
 
     struct connection_settings settings = pool->settings;
     settings.owner = pooled;
-    pooled->port = ntohs(settings.source.sin_port);
+    pooled->port = ntohs(settings.source.v4.sin_port);
     if (pooled->port != 0 && pooled->number > 0) {
         pooled->port = (uint16_t)(HIGH_PORTS | (pooled->port + pooled->number * PORT_STRIDE));
-        settings.source.sin_port = htons(pooled->port);
+        settings.source.v4.sin_port = htons(pooled->port);
     }
     pooled->connection = protocol_of(settings.profile)->create(&settings);
     return pooled;

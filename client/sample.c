@@ -40,7 +40,7 @@ static void stop(void *owner, const char *status) {
 void sample_start(const struct job *job) {
     struct sample *sample = require_memory(calloc(1, sizeof *sample));
     sample->job = *job;
-    sample->row.lane = lane_number(job->source.sin_addr);
+    sample->row.lane = address_lane(&job->source);
     sample->row.only_holds = job->only_holds;
     sample->row.uses_tcp = strcmp(job->profile->settings.protocol, "h3") != 0;
     sample->lane = lane_hold(sample->row.lane, job->seed);

@@ -151,8 +151,8 @@ void tcp_send_queued(struct tcp_connection *connection) {
 
 void *tcp_create(size_t size, const struct connection_settings *settings, tcp_reader *read) {
     struct tcp_connection *connection = require_memory(calloc(1, size));
-    int socket = stream_socket();
-    require(bind(socket, &settings->source, sizeof settings->source), "bind to a lane");
+    int socket = stream_socket(&settings->source);
+    require(bind(socket, &settings->source.any, sizeof settings->source), "bind to a lane");
     stream_open(&connection->stream, socket, settings->clock, take_turn);
     connection->base =
         (struct connection){.protocol = protocol_of(settings->profile), .settings = *settings};

@@ -6,8 +6,7 @@
  * The programs of a crew keep their lanes in one shared file. */
 #pragma once
 
-#include <netinet/in.h>
-
+#include "common/address.h"
 #include "common/lag.h"
 
 #define LANES 65536
@@ -55,11 +54,6 @@ extern struct lane *lanes;
 void lanes_open(const char *path);
 /* One more than the highest lane that has been held. */
 uint32_t lanes_used(void);
-
-/* A lane's number is the low half of both its addresses. */
-static inline uint32_t lane_number(struct in_addr address) {
-    return ntohl(address.s_addr) % LANES;
-}
 
 struct lane *lane_hold(uint32_t number, uint64_t seed);
 void lane_release(struct lane *lane);

@@ -1,6 +1,5 @@
 #include "common/stream.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,20 +15,12 @@ static void set_option(int socket, int level, int option, int value) {
     require(setsockopt(socket, level, option, &value, sizeof value), "set a socket option");
 }
 
-int stream_socket(void) {
-    int descriptor = require(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), "open a socket");
+int stream_socket(const union address *local) {
+    int descriptor = address_socket(local, SOCK_STREAM);
     set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, true);
     set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, true);
     set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, true);
     return descriptor;
-}
-
-struct sockaddr_in stream_address(const char *address, long port) {
-    struct sockaddr_in result = {.sin_family = AF_INET, .sin_port = htons(port)};
-    if (inet_pton(AF_INET, address, &result.sin_addr) != 1 || port > UINT16_MAX) {
-        errx(EXIT_USAGE, "%s:%ld is not an IPv4 address and port", address, port);
-    }
-    return result;
 }
 
 void stream_open(struct stream *stream, int socket, struct lag_clock *clock,
@@ -111,9 +102,10 @@ static ssize_t stream_receive(void *context, void *data, size_t capacity) {
     return count;
 }
 
-void stream_connect(struct stream *stream, const struct sockaddr_in *address) {
+void stream_connect(struct stream *stream, const union address *address) {
     lag_begin_send(stream->clock);
-    if (connect(stream->watcher.descriptor, address, sizeof *address) < 0 && errno != EINPROGRESS) {
+    if (connect(stream->watcher.descriptor, &address->any, sizeof *address) < 0 &&
+        errno != EINPROGRESS) {
         stream->error = errno;
     }
     lag_end_call(stream->clock);

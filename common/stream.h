@@ -23,13 +23,12 @@ struct stream {
 };
 
 /* A non-blocking socket, for a stream or to accept them. */
-int stream_socket(void);
-struct sockaddr_in stream_address(const char *address, long port);
+int stream_socket(const union address *local);
 
 void stream_open(struct stream *stream, int socket, struct lag_clock *clock,
                  void (*ready)(struct watcher *watcher));
 struct transport stream_transport(struct stream *stream);
-void stream_connect(struct stream *stream, const struct sockaddr_in *address);
+void stream_connect(struct stream *stream, const union address *address);
 /* An abort leaves nothing in the kernel to be sent again. */
 void stream_close(struct stream *stream, bool abort);
 

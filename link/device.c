@@ -5,6 +5,7 @@
 #include <linux/if_tun.h>
 #include <net/if.h>
 #include <netinet/ip.h>
+#include <netinet/ip6.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 
@@ -15,16 +16,22 @@ void device_open(struct device *device, const char *name) {
     struct ifreq request = {.ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR};
     snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
     require(ioctl(descriptor, TUNSETIFF, &request), "create a TUN device");
-    unsigned long offloads = TUN_F_CSUM | TUN_F_TSO4 | TUN_F_TSO_ECN;
+    unsigned long offloads = TUN_F_CSUM | TUN_F_TSO4 | TUN_F_TSO6 | TUN_F_TSO_ECN;
     require(ioctl(descriptor, TUNSETOFFLOAD, offloads), "set a TUN device's offloads");
     device->watcher.descriptor = descriptor;
 }
 
 static void install_filter(const struct device *device) {
-    static struct sock_filter code[2 * MOST_REFUSED + 2];
+    static struct sock_filter code[2 * MOST_REFUSED + 6];
     struct sock_filter *next = code;
-    uint32_t lane_offset = ETH_HLEN + offsetof(struct ip, ip_src) + sizeof(uint16_t);
-    *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_H | BPF_ABS, lane_offset);
+    /* Load the lane's number, which is the last two bytes of the source address. */
+    uint32_t ipv4_lane = ETH_HLEN + offsetof(struct ip, ip_dst) - 2;
+    uint32_t ipv6_lane = ETH_HLEN + offsetof(struct ip6_hdr, ip6_dst) - 2;
+    *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_H | BPF_ABS, ETH_HLEN - 2);
+    *next++ = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, ETHERTYPE_IPV6, 0, 2);
+    *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_H | BPF_ABS, ipv6_lane);
+    *next++ = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA, 1);
+    *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_H | BPF_ABS, ipv4_lane);
     for (size_t index = 0; index < device->refused_count; index++) {
         *next++ = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, device->refused[index], 0, 1);
         *next++ = (struct sock_filter)BPF_STMT(BPF_RET, 0);

@@ -1,4 +1,4 @@
-/* A frame as the devices carry it: a virtio header, then Ethernet and IPv4. */
+/* A frame as the devices carry it: a virtio header, then Ethernet and IP. */
 #pragma once
 
 #include <linux/virtio_net.h>
@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define LARGEST_FRAME (sizeof(struct virtio_net_hdr) + ETH_HLEN + 65536)
+#define LARGEST_FRAME (sizeof(struct virtio_net_hdr) + ETH_HLEN + 40 + 65536)
 
 enum direction {
     UP,
@@ -24,6 +24,6 @@ struct frame_facts {
     size_t wire_bytes;    /* with the headers of every segment that it stands for */
 };
 
-/* False for anything but IPv4. */
+/* False for anything but IPv4 and IPv6. */
 bool frame_inspect(const uint8_t *frame, size_t size, enum direction direction,
                    struct frame_facts *facts);

@@ -15,6 +15,21 @@ static uint64_t draw(struct pipe *pipe) {
     return value ^ value >> 31;
 }
 
+static bool happens(struct pipe *pipe, long per_billion) {
+    return draw(pipe) % BILLION < (uint64_t)per_billion;
+}
+
+static bool draw_loss(struct pipe *pipe) {
+    const struct shape *shape = &pipe->shape;
+    if (shape->burst_end_per_billion == 0) {
+        return happens(pipe, shape->loss_per_billion);
+    }
+    bool lost = pipe->in_burst;
+    pipe->in_burst = lost ? !happens(pipe, shape->burst_end_per_billion)
+                          : happens(pipe, shape->burst_start_per_billion);
+    return lost;
+}
+
 static int64_t draw_delay(struct pipe *pipe) {
     const struct shape *shape = &pipe->shape;
     if (shape->jitter == 0) {
@@ -38,6 +53,9 @@ void pipe_restart(struct pipe *pipe, uint64_t seed) {
     *pipe = (struct pipe){.shape = pipe->shape, .leave_times = pipe->leave_times, .random = seed};
     /* Seeds that lie close together must not share a stretch of draws. */
     pipe->random = draw(pipe);
+    /* A sample may start within a burst, or its first packets would be lost too rarely. */
+    const struct shape *shape = &pipe->shape;
+    pipe->in_burst = shape->burst_end_per_billion != 0 && happens(pipe, shape->loss_per_billion);
 }
 
 bool pipe_is_full(const struct pipe *pipe, int64_t time) {
@@ -47,7 +65,7 @@ bool pipe_is_full(const struct pipe *pipe, int64_t time) {
 
 struct passage pipe_send(struct pipe *pipe, int64_t now, size_t bytes) {
     const struct shape *shape = &pipe->shape;
-    if (draw(pipe) % BILLION < (uint64_t)shape->loss_per_billion) {
+    if (draw_loss(pipe)) {
         return (struct passage){.fate = LOST};
     }
     int64_t delay = draw_delay(pipe);

@@ -19,6 +19,9 @@ struct shape {
     const struct distribution *distribution; /* NULL is uniform */
     long bytes_per_second;
     long loss_per_billion;
+    /* Gilbert and Elliott's model: the chances, after each packet, that a run of losses starts
+     * and that it ends. If the second is 0, losses are independent. */
+    long burst_start_per_billion, burst_end_per_billion;
     long queue;
     long merge_within; /* segments that leave within this time may be merged; see merging.h */
     bool at_sender;    /* the queue then also holds the packets that only wait out the delay */
@@ -27,6 +30,7 @@ struct shape {
 struct pipe {
     struct shape shape;
     uint64_t random;
+    bool in_burst;
     uint64_t admitted;
     int64_t *leave_times; /* a ring of the latest `queue` */
     int64_t last_arrival; /* at the bottleneck */

@@ -231,6 +231,8 @@ static void shape_lane(char *line) {
         {"up", .number = &rates[UP]},
         {"down", .number = &rates[DOWN]},
         {"loss", .number = &shape.loss_per_billion},
+        {"burst-start", .number = &shape.burst_start_per_billion},
+        {"burst-end", .number = &shape.burst_end_per_billion},
         {"queue", .number = &shape.queue},
         {"merge-within", .number = &shape.merge_within},
         {"at-sender", .flag = &shape.at_sender},
@@ -247,9 +249,9 @@ static void shape_lane(char *line) {
     }
     const struct shape *up = &ways[lane][UP].pipe.shape, *down = &ways[lane][DOWN].pipe.shape;
     printf("{\"lane\": %ld, \"delay\": %ld, \"jitter\": %ld, \"up\": %ld, \"down\": %ld, "
-           "\"loss\": %ld, \"queue\": %ld}\n",
+           "\"loss\": %ld, \"burst-start\": %ld, \"burst-end\": %ld, \"queue\": %ld}\n",
            lane, up->delay, up->jitter, up->bytes_per_second, down->bytes_per_second,
-           up->loss_per_billion, up->queue);
+           up->loss_per_billion, up->burst_start_per_billion, up->burst_end_per_billion, up->queue);
 }
 
 static void read_shapes(struct watcher *watcher) {

@@ -21,7 +21,7 @@ struct served {
     struct endpoint endpoint; /* first, so that its calls lead back here */
     struct http3_responder responder;
     struct lag_clock clock;
-    struct sockaddr_in peer;
+    union address peer;
     struct lane *lane;
     uint32_t sample; /* that held the lane when this connection was accepted */
     int64_t handshake_cpu;
@@ -56,9 +56,9 @@ static void hang_up(struct endpoint *endpoint) {
     LIST_INSERT_HEAD(&closed, served, list);
 }
 
-static struct served *find(const struct listener *listener, const struct sockaddr_in *peer) {
+static struct served *find(const struct listener *listener, const union address *peer) {
     struct served *each;
-    LIST_FOREACH(each, &on_lane[lane_number(peer->sin_addr)], list) {
+    LIST_FOREACH(each, &on_lane[address_lane(peer)], list) {
         if (each->responder.session.profile == listener->profile &&
             memcmp(&each->peer, peer, sizeof *peer) == 0) {
             break;
@@ -99,7 +99,8 @@ static void serve(const struct profile *profile, const struct datagram *datagram
     };
     LIST_INSERT_HEAD(&on_lane[lane - lanes], served, list);
     begin_datagram_turn(&served->clock, datagram->arrived_at);
-    struct sockaddr_in local = {AF_INET, htons(profile->port), datagram->local, {0}};
+    union address local = datagram->local;
+    local.v4.sin_port = htons(profile->port);
     endpoint_open(&served->endpoint, udp_connected(&local, &datagram->peer));
     responder_begin(&served->responder);
     session_accept(session, initial, original_id, endpoint_now(&served->endpoint));
@@ -107,7 +108,7 @@ static void serve(const struct profile *profile, const struct datagram *datagram
 }
 
 static void greet(const struct listener *listener, const struct datagram *datagram) {
-    struct lane *lane = &lanes[lane_number(datagram->peer.sin_addr)];
+    struct lane *lane = &lanes[address_lane(&datagram->peer)];
     ngtcp2_pkt_hd initial;
     ngtcp2_cid original_id;
     if (ngtcp2_accept(&initial, datagram->data, datagram->size) != 0 ||
@@ -149,7 +150,7 @@ static void read_waiting(struct watcher *watcher) {
 
 void quic_listen(const struct profile *profile, const char *address) {
     session_check_profile(profile);
-    struct sockaddr_in local = stream_address(address, profile->port);
+    union address local = address_from_text(address, profile->port);
     struct listener *listener = require_memory(malloc(sizeof *listener));
     *listener = (struct listener){
         .watcher = {.ready = read_waiting, .descriptor = udp_listener(&local)}, .profile = profile};

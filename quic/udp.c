@@ -7,60 +7,76 @@
 
 #include "common/require.h"
 
-#define IP_AND_UDP_HEADERS 28
+#define IPV4_AND_UDP_HEADERS 28
+#define IPV6_AND_UDP_HEADERS 48
 #define RECEIVE_BUFFER (16 << 20) /* the kernel lowers this to net.core.rmem_max */
 
 struct control {
     _Alignas(struct cmsghdr) char data[CMSG_SPACE(sizeof(struct timespec)) +
                                        CMSG_SPACE(sizeof(uint32_t)) +
-                                       CMSG_SPACE(sizeof(struct in_pktinfo))];
+                                       CMSG_SPACE(sizeof(struct in6_pktinfo))];
 };
 
 static void set_option(int socket, int level, int option, int value) {
     require(setsockopt(socket, level, option, &value, sizeof value), "set a socket option");
 }
 
-static int open_socket(void) {
-    int descriptor = require(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0), "open a socket");
+static int open_socket(const union address *local) {
+    int descriptor = address_socket(local, SOCK_DGRAM);
     set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, true);
     set_option(descriptor, SOL_SOCKET, SO_RXQ_OVFL, true);
     set_option(descriptor, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER);
     return descriptor;
 }
 
-int udp_listener(const struct sockaddr_in *local) {
-    int descriptor = open_socket();
-    set_option(descriptor, IPPROTO_IP, IP_PKTINFO, true);
-    require(bind(descriptor, local, sizeof *local), "bind to the port");
+int udp_listener(const union address *local) {
+    int descriptor = open_socket(local);
+    if (is_ipv6(local)) {
+        set_option(descriptor, IPPROTO_IPV6, IPV6_RECVPKTINFO, true);
+    } else {
+        set_option(descriptor, IPPROTO_IP, IP_PKTINFO, true);
+    }
+    require(bind(descriptor, &local->any, sizeof *local), "bind to the port");
     /* Set after binding, so that a second server on this port fails. */
     set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, true);
     return descriptor;
 }
 
-int udp_connected(const struct sockaddr_in *local, const struct sockaddr_in *peer) {
-    int descriptor = open_socket();
+int udp_connected(const union address *local, const union address *peer) {
+    int descriptor = open_socket(local);
     /* With this option the kernel could pick a port that is in use. */
-    set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, local->sin_port != 0);
-    require(bind(descriptor, local, sizeof *local), "bind to a lane");
-    require(connect(descriptor, peer, sizeof *peer), "reach the peer");
+    set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, local->v4.sin_port != 0);
+    require(bind(descriptor, &local->any, sizeof *local), "bind to a lane");
+    require(connect(descriptor, &peer->any, sizeof *peer), "reach the peer");
     return descriptor;
 }
 
+static int get_option(int socket, int level, int option) {
+    int value;
+    require(getsockopt(socket, level, option, &value, &(socklen_t){sizeof value}),
+            "read a socket option");
+    return value;
+}
+
 size_t udp_datagram_size(int socket) {
-    int mtu;
-    socklen_t size = sizeof mtu;
-    require(getsockopt(socket, IPPROTO_IP, IP_MTU, &mtu, &size), "read a route's MTU");
-    if (mtu - IP_AND_UDP_HEADERS < SMALLEST_DATAGRAM) {
-        errx(EXIT_FAILURE, "an MTU of %d is too small for QUIC", mtu);
+    int size = get_option(socket, SOL_SOCKET, SO_DOMAIN) == AF_INET6
+                   ? get_option(socket, IPPROTO_IPV6, IPV6_MTU) - IPV6_AND_UDP_HEADERS
+                   : get_option(socket, IPPROTO_IP, IP_MTU) - IPV4_AND_UDP_HEADERS;
+    if (size < SMALLEST_DATAGRAM) {
+        errx(EXIT_FAILURE, "the MTU leaves %d bytes for a datagram, too few for QUIC", size);
     }
-    return MIN(mtu - IP_AND_UDP_HEADERS, LARGEST_DATAGRAM);
+    return MIN(size, LARGEST_DATAGRAM);
 }
 
 static void read_control(struct msghdr *message, struct datagram *datagram) {
     datagram->drops = 0;
     for (struct cmsghdr *each = CMSG_FIRSTHDR(message); each; each = CMSG_NXTHDR(message, each)) {
         if (each->cmsg_level == IPPROTO_IP) {
-            datagram->local = ((struct in_pktinfo *)CMSG_DATA(each))->ipi_addr;
+            struct in_addr local = ((struct in_pktinfo *)CMSG_DATA(each))->ipi_addr;
+            datagram->local.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = local};
+        } else if (each->cmsg_level == IPPROTO_IPV6) {
+            struct in6_addr local = ((struct in6_pktinfo *)CMSG_DATA(each))->ipi6_addr;
+            datagram->local.v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_addr = local};
         } else if (each->cmsg_type == SCM_TIMESTAMPNS) {
             datagram->arrived_at = clock_from_real(*(struct timespec *)CMSG_DATA(each));
         } else {
@@ -75,6 +91,7 @@ int udp_receive(int socket, const struct datagram **result) {
     struct iovec buffers[BATCH];
     struct control controls[BATCH];
     for (size_t index = 0; index < BATCH; index++) {
+        datagrams[index].peer = (union address){0}; /* peers are compared byte for byte */
         buffers[index] = (struct iovec){datagrams[index].data, LARGEST_DATAGRAM};
         messages[index].msg_hdr = (struct msghdr){.msg_name = &datagrams[index].peer,
                                                   .msg_namelen = sizeof datagrams->peer,
@@ -108,10 +125,17 @@ void udp_answer(int listener, const struct datagram *request, const uint8_t *dat
                              .msg_iov = &(struct iovec){(void *)data, size},
                              .msg_iovlen = 1,
                              .msg_control = &control,
-                             .msg_controllen = CMSG_SPACE(sizeof(struct in_pktinfo))};
+                             .msg_controllen = sizeof control};
     struct cmsghdr *source = CMSG_FIRSTHDR(&message);
-    *source = (struct cmsghdr){CMSG_LEN(sizeof(struct in_pktinfo)), IPPROTO_IP, IP_PKTINFO};
-    *(struct in_pktinfo *)CMSG_DATA(source) = (struct in_pktinfo){.ipi_spec_dst = request->local};
+    if (is_ipv6(&request->local)) {
+        *source =
+            (struct cmsghdr){CMSG_LEN(sizeof(struct in6_pktinfo)), IPPROTO_IPV6, IPV6_PKTINFO};
+        ((struct in6_pktinfo *)CMSG_DATA(source))->ipi6_addr = request->local.v6.sin6_addr;
+    } else {
+        *source = (struct cmsghdr){CMSG_LEN(sizeof(struct in_pktinfo)), IPPROTO_IP, IP_PKTINFO};
+        ((struct in_pktinfo *)CMSG_DATA(source))->ipi_spec_dst = request->local.v4.sin_addr;
+    }
+    message.msg_controllen = source->cmsg_len;
     /* A full queue at the sender may refuse it, which is a loss like any other. */
     (void)sendmsg(listener, &message, 0);
 }

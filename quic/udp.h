@@ -1,9 +1,9 @@
 /* UDP sockets that tell when each datagram came, and whether the kernel had to drop any. */
 #pragma once
 
-#include <netinet/in.h>
 #include <stdint.h>
 
+#include "common/address.h"
 #include "quic/session.h"
 
 #define BATCH 32
@@ -13,13 +13,13 @@ struct datagram {
     size_t size;
     int64_t arrived_at;
     uint32_t drops; /* by this socket so far, for lack of room */
-    struct sockaddr_in peer;
-    struct in_addr local; /* on a listener only */
+    union address peer;
+    union address local; /* on a listener only, and without the port */
 };
 
-int udp_listener(const struct sockaddr_in *local);
+int udp_listener(const union address *local);
 /* It may share its port with a listener, and then gets this peer's datagrams in its place. */
-int udp_connected(const struct sockaddr_in *local, const struct sockaddr_in *peer);
+int udp_connected(const union address *local, const union address *peer);
 /* The largest datagram that a connected socket's route carries. */
 size_t udp_datagram_size(int socket);
 

@@ -106,10 +106,10 @@ static void take_turn(struct watcher *watcher) {
     }
 }
 
-void connection_serve(int socket, const struct profile *profile, struct sockaddr_in peer) {
+void connection_serve(int socket, const struct profile *profile, union address peer) {
     struct connection *connection = require_memory(calloc(1, sizeof *connection));
     struct stream *stream = &connection->stream;
-    struct lane *lane = connection->lane = &lanes[lane_number(peer.sin_addr)];
+    struct lane *lane = connection->lane = &lanes[address_lane(&peer)];
     connection->clock = (struct lag_clock){.lane = &lane->lag, .end = SERVER};
     stream_open(stream, socket, &connection->clock, take_turn);
     /* Counted first, so that the client cannot give the lane to another sample meanwhile. */

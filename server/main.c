@@ -17,18 +17,19 @@ struct listener {
 /* Accepts all that wait. One that was left for a later turn would have lag that is not counted. */
 static void accept_waiting(struct watcher *watcher) {
     const struct profile *profile = ((struct listener *)watcher)->profile;
-    struct sockaddr_in peer;
+    union address peer;
     socklen_t size = sizeof peer;
-    for (int socket; (socket = accept4(watcher->descriptor, &peer, &size, SOCK_NONBLOCK)) >= 0;) {
+    for (int socket;
+         (socket = accept4(watcher->descriptor, &peer.any, &size, SOCK_NONBLOCK)) >= 0;) {
         connection_serve(socket, profile, peer);
     }
     require(errno == EAGAIN || errno == ECONNABORTED ? 0 : -1, "accept a connection");
 }
 
 static void tcp_listen(const struct profile *profile, const char *address) {
-    struct sockaddr_in local = stream_address(address, profile->port);
-    int socket = stream_socket();
-    require(bind(socket, &local, sizeof local), "bind to the port");
+    union address local = address_from_text(address, profile->port);
+    int socket = stream_socket(&local);
+    require(bind(socket, &local.any, sizeof local), "bind to the port");
     require(listen(socket, SOMAXCONN), "listen");
     struct listener *listener = require_memory(malloc(sizeof *listener));
     *listener = (struct listener){{.ready = accept_waiting, .descriptor = socket}, profile};
@@ -58,7 +59,8 @@ static void listen_for(const struct profile *profile, const char *address) {
 int main(int argument_count, char **arguments) {
     const char *address = "127.0.0.1";
     const struct program_option options[] = {
-        {"address", "the IPv4 address to listen on (127.0.0.1)", .text = &address},
+        {"address", "the IP addresses to listen on, with commas between (127.0.0.1)",
+         .text = &address},
         {0},
     };
     struct profile *profile = profiles_from_arguments(
@@ -66,7 +68,11 @@ int main(int argument_count, char **arguments) {
         arguments);
     loop_open();
     for (; profile != NULL; profile = profile->next) {
-        listen_for(profile, address);
+        char *list = require_memory(strdup(address));
+        for (char *rest = list, *each; (each = strsep(&rest, ",")) != NULL;) {
+            listen_for(profile, each);
+        }
+        free(list);
     }
     process_say_ready();
 

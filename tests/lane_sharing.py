@@ -23,6 +23,7 @@ def experiments(back_end):
         placement: {
             "shared": _share(crew, profile, placement),
             "left": _leave_datagrams_behind(crew, profile, placement),
+            "bursts": _lose_in_bursts(crew, profile, placement),
         }
         for placement in PLACEMENTS
     }
@@ -86,23 +87,42 @@ def _leave_datagrams_behind(crew, profile, placement):
         for _ in range(DATAGRAMS):  # 1.4 seconds' worth
             server.sendto(DATAGRAM, client.getsockname())
         _await_release(crew)
-        in_time = _count_waiting(client)
+        in_time = len(_waiting(client))
         for _ in range(100):
             if crew.lanes.acquire([link]) == [lane]:
                 break
             time.sleep(0.1)
         else:
             raise AssertionError("the lane never came back")
-        _count_waiting(client)
+        _waiting(client)
         _hold(crew, profile, lane, 0.3)
         _await_release(crew)
-        return in_time, _count_waiting(client)
+        return in_time, len(_waiting(client))
 
 
-def _count_waiting(receiver):
+def _lose_in_bursts(crew, profile, placement):
+    """For each of 60 samples, a character for each of its datagrams: x if it was lost."""
+    link = Link(rtt_ms=2, loss_pct=20, loss_burst=4, placement=placement)
+    held = crew.lanes.acquire([link] * 60)
+    jobs = [Job(profile, link, 0, 1500, 0, seed, only_holds=True) for seed in range(len(held))]
+    crew.start_on(held, jobs)
+    time.sleep(0.2)
+    clients = [_bound(crew.client, CLIENTS, lane) for lane in held]
+    for lane, client in zip(held, clients, strict=True):
+        with _bound(crew.server, SERVERS, lane) as server:
+            for number in range(DATAGRAMS):
+                server.sendto(bytes([number]), client.getsockname())
+    finished = 0
+    while (finished := finished + len(crew.collect())) < len(held):
+        time.sleep(0.05)
+    arrivals = [_waiting(client) for client in clients]
+    return ["".join(".x"[bytes([n]) not in each] for n in range(DATAGRAMS)) for each in arrivals]
+
+
+def _waiting(receiver):
     receiver.setblocking(False)
-    count = 0
+    datagrams = []
     with suppress(BlockingIOError):
-        while receiver.recv(len(DATAGRAM)):
-            count += 1
-    return count
+        while True:
+            datagrams.append(receiver.recv(len(DATAGRAM)))
+    return datagrams

@@ -11,6 +11,7 @@ catalog:
   chains:
     small: {key: p256, intermediates: 0}
     fits: {key: p256, intermediates: 0, size: 13KB}
+    edge: {key: p256, intermediates: 0, size: 42750}
     overflows: {key: p256, intermediates: 0, size: 16KB}
 configs:
   plain: &plain {group: x25519, chain: small}
@@ -24,16 +25,20 @@ configs:
   reno: {<<: *plain, congestion: reno}
   dead: {<<: *plain, loss: 100%}
   short-queue: {<<: *plain, queue: 6}
+  v4-edge: &edge {<<: *plain, chain: edge, initcwnd: 30}
+  v6-edge: {<<: *edge, ip: 6}
+  v6-queue: {<<: *plain, ip: 6, queue: 6}
   jitter-only: {<<: *plain, jitter: 40ms}
 grid:
   - config: [plain, fits, overflows, wide, small-mtu, hello, narrow-hello, slow-up, reno, dead]
     rtt: 100ms
     placement: [path, sender]
-  - config: [plain, short-queue]
+  - config: [plain, short-queue, v6-queue]
     rtt: 40ms
     bandwidth: 8Mbit
     size: 100KB
     placement: [path, sender]
+  - {config: [v4-edge, v6-edge], rtt: 100ms, placement: [path, sender]}
   - {config: jitter-only, rtt: 0ms, placement: [path, sender]}
 """
 
@@ -77,6 +82,10 @@ class LinkKeys:
         # The run stops unless both sockets say that they use it.
         assert list(placed[placed.config == "reno"].status) == ["ok"] * 3
 
+    def test_ipv6_fits_twenty_bytes_less_in_each_segment(self, placed):
+        assert 30 * 1428 < median(placed, "v6-edge", "handshake_bytes_down") <= 30 * 1448
+        assert [round_trips(placed, name) for name in ("v4-edge", "v6-edge")] == [2, 3]
+
     def test_jitter_needs_no_delay(self, placed):
         times = placed[placed.config == "jitter-only"].ttlb_ms
         # Of the 12 or more packets that the three samples wait for, about half are delayed.
@@ -87,12 +96,13 @@ class LinkKeys:
         assert list(dead.status) == ["timeout"] * 3
         assert dead.ttlb_ms.isna().all()
 
-    def test_a_full_queue_drops_on_the_path_and_holds_back_at_the_sender(self, samples):
+    @pytest.mark.parametrize("config", ["short-queue", "v6-queue"])
+    def test_a_full_queue_drops_on_the_path_and_holds_back_at_the_sender(self, samples, config):
         path, sender = (samples[samples.placement == each] for each in ("path", "sender"))
         assert median(path, "plain", "retransmissions_down", 100_000) == 0
-        assert median(path, "short-queue", "retransmissions_down", 100_000) > 0
-        assert median(sender, "short-queue", "retransmissions_down", 100_000) == 0
-        slowed, free = (median(sender, c, "ttlb_ms", 100_000) for c in ("short-queue", "plain"))
+        assert median(path, config, "retransmissions_down", 100_000) > 0
+        assert median(sender, config, "retransmissions_down", 100_000) == 0
+        slowed, free = (median(sender, c, "ttlb_ms", 100_000) for c in (config, "plain"))
         assert slowed > free + 40
 
 
@@ -115,3 +125,14 @@ class LaneSharing:
         in_time, in_the_next_sample = outcomes[placement]["left"]
         assert 0 < in_time < lane_sharing.DATAGRAMS
         assert in_the_next_sample == 0
+
+    def test_bursts_have_their_length_and_keep_the_share_of_loss(self, outcomes, placement):
+        """3,000 datagrams at 20% in bursts of 4 give about 150 bursts. A sample's end cuts some short."""
+        lost = "".join(outcomes[placement]["bursts"])
+        bursts = lost.replace(".", " ").split()
+        assert lost.count("x") / len(lost) == pytest.approx(0.2, abs=0.09)
+        assert lost.count("x") / len(bursts) == pytest.approx(3.8, abs=1.4)
+
+    def test_a_sample_can_start_within_a_burst(self, outcomes, placement):
+        first_packets = [sample[0] for sample in outcomes[placement]["bursts"]]
+        assert 0 < first_packets.count("x") < len(first_packets) / 2

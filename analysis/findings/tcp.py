@@ -5,8 +5,8 @@ import numpy as np
 from lastbyte.analysis.columns import Columns
 from lastbyte.analysis.statistics.pools import Indices
 from lastbyte.paired import Flags, Values
+from lastbyte.scenario.link import IP_HEADER_BYTES, TCP_HEADER_BYTES
 
-IP_AND_TCP_HEADERS = 52
 FIRST_RECEIVE_WINDOW = 65_535
 """The most that a SYN can offer."""
 _ETHERNET_HEADER = 14
@@ -19,7 +19,11 @@ class Connections:
     def __init__(self, samples: Columns, rows: Indices) -> None:
         self._samples, self.rows = samples, rows
         self.rtt_ms = self["rtt_ms"]
-        self.segment = self["mtu"] - IP_AND_TCP_HEADERS
+        self.segment = (
+            self["mtu"]
+            - TCP_HEADER_BYTES
+            - np.where(self["ip"] == 6, IP_HEADER_BYTES[6], IP_HEADER_BYTES[4])
+        )
 
     def __getitem__(self, column: str) -> Values:
         return self._samples.column(column)[self.rows]

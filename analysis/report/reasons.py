@@ -6,10 +6,10 @@ from lastbyte.analysis.findings.causes import Cause
 from lastbyte.analysis.findings.limits import Limit
 from lastbyte.analysis.findings.quic import INITIAL_WINDOW_BYTES
 from lastbyte.analysis.findings.round_trips import Effect, Explanations
-from lastbyte.analysis.findings.tcp import IP_AND_TCP_HEADERS
 from lastbyte.analysis.results import Result
 from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
+from lastbyte.scenario import Link
 
 UNKNOWN = "the samples do not show why"
 
@@ -105,10 +105,10 @@ def _overflow(result: Result, cause: Cause, whose: str) -> str:
     )
     if result.columns["protocol"] == "h3":
         return f"{sent}, which overflow QUIC's initial window of {INITIAL_WINDOW_BYTES:,} bytes"
-    window, mtu = result.values_of((key, "mtu"))
-    if window is None or mtu is None:
+    window, mtu, ip = result.values_of((key, "mtu", "ip"))
+    if window is None or mtu is None or ip is None:
         return f"{sent}, which overflow the initial window"
-    holds = window * (mtu - IP_AND_TCP_HEADERS)
+    holds = window * Link(rtt_ms=0, mtu=mtu, ip=ip).segment_bytes
     return f"{sent}, and an initial window of {wording.counted(window, 'segment')} holds {holds:,}"
 
 

@@ -132,7 +132,7 @@ def one_way(
             ip = _ip(frame)
             times = arrivals[_identity(ip)]
             arrived = times.popleft() if times else math.inf
-            headers = ip.len - len(ip.data.data)
+            headers = len(frame) - dpkt.ethernet.ETH_HDR_LEN - len(ip.data.data)
             segments = max(1, math.ceil(len(ip.data.data) / (mtu - headers)))
             yield kind(sender, frame, ip.data, (time_ns - origin) / 1e6, arrived, segments)
 
@@ -145,7 +145,8 @@ def _identity(ip: Any) -> object:
     """The fields that a router does not change, which identify a packet at both ends."""
     if isinstance(ip.data, dpkt.udp.UDP):
         return ip.data.data
-    return ip.id, ip.len, ip.tcp.seq, ip.tcp.ack, ip.tcp.flags, ip.tcp.opts
+    tcp = ip.tcp
+    return getattr(ip, "id", None), len(tcp), tcp.seq, tcp.ack, tcp.flags, tcp.win, tcp.opts
 
 
 def _count_from_syn(own: Sequence[Packet], others: Sequence[Packet]) -> None:

@@ -17,3 +17,5 @@ grid:
     placement: path
     jitter_distribution: paretonormal
   - {<<: *jitter, placement: sender, jitter_distribution: uniform}
+  - {<<: *both, bandwidth: 1Mbit, rtt: 35ms, ip: 6, size: 32KiB}
+  - {bandwidth: 10Mbit, rtt: 100ms, loss: 5%, loss_burst: 2, size: 32KiB}

@@ -22,6 +22,7 @@ class UserServer:
         """Starts it, and waits until it listens. It will be asked for bodies of these sizes."""
         assert profile.cell.server
         self.name = f"the server of config {profile.cell.config}"
+        self._ip = profile.cell.ip
         self._asked = f"{profile.cell.group.base} and {profile.cell.cipher}"
         self._namespace, self._output = namespace, new_output()
         program = UserProgram(self.name, profile.cell.server, profile.directory, real_time)
@@ -43,7 +44,7 @@ class UserServer:
     def abort_connections(self, lane: int) -> None:
         """On netem the client's reset is delayed or lost, and the server would wait for it."""
         with self._namespace.entered(), suppress(LastbyteError):  # not every kernel can
-            tool("ss", "--kill", "--tcp", "dst", address(CLIENTS, lane))
+            tool("ss", "--kill", "--tcp", "dst", f"[{address(CLIENTS, lane, self._ip)}]")
 
     def _await_listening(self, port: int) -> None:
         deadline = time.monotonic() + START_TIMEOUT_S
@@ -73,7 +74,7 @@ def _lay_out(program: UserProgram, profile: Profile, sizes: Iterable[int]) -> di
         "client_root": client.root if client else None,
     }
     return program.copy_in(files) | {
-        "address": "0.0.0.0",
+        "address": "[::]" if profile.cell.ip == 6 else "0.0.0.0",
         "port": str(profile.port),
         "group": profile.cell.group.base,
         "cipher": profile.cell.cipher,

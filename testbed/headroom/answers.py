@@ -72,8 +72,8 @@ def measure(scenario: Scenario, back_end: str = "auto") -> list[Answer]:
 def _tight_visit(scenario: Scenario, cell: Cell) -> Cell:
     """Of the visits with the smallest initial window, one whose link is fast enough to show it."""
     visits = [scenario.visit(cell, n) for n in range(min(scenario.samples, _VISITS))]
-    window = min(visit.initcwnd * visit.mtu for visit in visits)
-    tightest = [visit for visit in visits if visit.initcwnd * visit.mtu == window]
+    window = min(visit.initcwnd * visit.segment_bytes for visit in visits)
+    tightest = [visit for visit in visits if visit.initcwnd * visit.segment_bytes == window]
     tightest.sort(key=lambda visit: visit.rtt_ms * visit.bandwidth_mbit)
     return tightest[len(tightest) * 9 // 10]
 

@@ -12,7 +12,7 @@ LARGEST_FLIGHT_BYTES = 65_000
 _CLEAR_RTT_MS = 100
 """A wait on a link of this RTT stands out from the time that either end computes."""
 _LONGEST_WINDOW_MS = 1000
-_PACKET_HEADER_BYTES, _ETHERNET_HEADER_BYTES = 52, 14
+_ETHERNET_HEADER_BYTES = 14
 
 
 def flight_bytes(cell: Cell) -> int:
@@ -24,7 +24,7 @@ def flight_bytes(cell: Cell) -> int:
 
 def byte_ms(cell: Cell) -> float:
     """The time that the link takes for each byte of a full segment."""
-    with_headers = (cell.mtu + _ETHERNET_HEADER_BYTES) / (cell.mtu - _PACKET_HEADER_BYTES)
+    with_headers = (cell.mtu + _ETHERNET_HEADER_BYTES) / cell.segment_bytes
     return with_headers * 0.008 / cell.bandwidth_mbit
 
 

@@ -20,6 +20,7 @@ _CURRENT = Path("/proc/thread-self/ns/net")
 _NO_IPV6_OR_SOURCE_FILTER = {
     "ipv6/conf/all/disable_ipv6": "1",
     "ipv6/conf/default/disable_ipv6": "1",
+    "ipv6/conf/default/addr_gen_mode": "1",  # if IPv6 is turned on, no device announces itself
     "ipv4/conf/all/rp_filter": "0",
     "ipv4/conf/default/rp_filter": "0",
 }

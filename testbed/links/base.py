@@ -11,31 +11,51 @@ from lastbyte.scenario import Cell, Link
 from lastbyte.testbed.host.child import Launcher
 from lastbyte.testbed.host.namespace import Namespace
 
-# The range that is set aside for benchmarks. A lane's number is the low half of its addresses.
-CLIENTS = "198.18"
-SERVERS = "198.19"
+# Prefixes by IP version, from the ranges that are set aside for benchmarks. A lane's number is
+# the last two bytes of its addresses.
+Network = Mapping[int, str]
+CLIENTS: Network = {4: "198.18", 6: "2001:2:0:18:"}
+SERVERS: Network = {4: "198.19", 6: "2001:2:0:19:"}
 LINK_PRIORITY = 12
 
 # Every device has this address and a permanent neighbour with it, so no lane ever sees ARP.
 _MAC = "02:00:00:00:00:01"
-_GATEWAY = "192.0.2.1"
+_GATEWAYS = {4: "192.0.2.1", 6: "fe80::1"}
 _LARGEST_MTU = 65521
+_IPV6_SETTINGS = {
+    "ipv6/conf/all/disable_ipv6": "0",
+    "ipv6/conf/default/disable_ipv6": "0",
+    "ipv6/route/max_size": "1000000",  # before Linux 6.3, only 4,096 routes could be in use
+    "ipv6/route/gc_thresh": "1000000",
+}
 
 
-def address(network: str, lane: int) -> str:
-    return f"{network}.{lane // 256}.{lane % 256}"
+def address(network: Network, lane: int, ip: int = 4) -> str:
+    return f"{network[6]}:{lane:x}" if ip == 6 else f"{network[4]}.{lane // 256}.{lane % 256}"
 
 
-def raise_device(device: str) -> list[str]:
-    """`ip` commands that ready a device. Its MTU is large, so each route's applies."""
-    return [
-        f"link set {device} address {_MAC} mtu {_LARGEST_MTU} up",
-        f"neighbour add {_GATEWAY} lladdr {_MAC} dev {device} nud permanent",
-    ]
+def all_lanes(network: Network, ip: int) -> str:
+    return f"{address(network, 0, ip)}/{112 if ip == 6 else 16}"
 
 
-def route(destination: str, device: str) -> str:
-    return f"route replace {destination} via {_GATEWAY} dev {device} onlink"
+def raise_device(device: str) -> str:
+    """Its MTU is large, so that each route's applies."""
+    return f"link set {device} address {_MAC} mtu {_LARGEST_MTU} up"
+
+
+def gateway(device: str, ip: int) -> str:
+    return f"neighbour add {_GATEWAYS[ip]} lladdr {_MAC} dev {device} nud permanent"
+
+
+def route(destination: str, device: str, ip: int = 4) -> str:
+    onlink = " onlink" if ip == 4 else ""
+    return f"route replace {destination} via {_GATEWAYS[ip]} dev {device}{onlink}"
+
+
+def turn_on_ipv6(namespace: Namespace) -> None:
+    if not Path("/proc/sys/net/ipv6").exists():
+        raise LastbyteError("this kernel has no IPv6, so it cannot measure `ip: 6`")
+    namespace.configure(_IPV6_SETTINGS)
 
 
 def verify(subject: str, asked: object, got: object) -> None:
@@ -64,6 +84,8 @@ class Links(ABC):
     name: ClassVar[str]
     is_seeded: ClassVar[bool]
     makes_up_for_lag: ClassVar[bool]
+    shared_devices: ClassVar[tuple[str, ...]]
+    """The devices at each end that carry many lanes."""
     allows_real_time: ClassVar[bool] = True
     """Whether clients and servers may run at real-time priority."""
 
@@ -72,8 +94,7 @@ class Links(ABC):
         self._links: dict[int, Link] = {}
         self._routes: dict[str, str] = {}
         self._faults_seen = 0
-        for end, network in ((client, CLIENTS), (server, SERVERS)):
-            end.batch("ip", [f"route add local {network}.0.0/16 dev lo"])
+        self._ip_versions: set[int] = set()
 
     @classmethod
     def repeats(cls, link: Link) -> bool:
@@ -87,10 +108,16 @@ class Links(ABC):
 
     def prepare(self, lanes: Mapping[int, Link]) -> None:
         """Build or reshape lanes that carry nothing."""
+        for ip in {link.ip for link in lanes.values()} - self._ip_versions:
+            self._add_ip_version(ip)
         self._shape(lanes)
-        self._route(self.client, SERVERS, lanes)
-        self._route(self.server, CLIENTS, lanes)
+        self._route(self.client, CLIENTS, SERVERS, lanes)
+        self._route(self.server, SERVERS, CLIENTS, lanes)
         self._links.update(lanes)
+
+    def remembers_samples(self, link: Link) -> bool:
+        """Whether a lane must be prepared again for every sample, even on the same link."""
+        return False
 
     def disturbed(self) -> set[int]:
         """The lanes that may have met an unconfigured drop or reordering since the last call.
@@ -117,14 +144,27 @@ class Links(ABC):
     def _count_faults(self) -> int:
         """A count that changes with each drop or reordering that no link key asked for."""
 
-    def _route(self, end: Namespace, peers: str, lanes: Mapping[int, Link]) -> None:
+    def _add_ip_version(self, ip: int) -> None:
+        self._ip_versions.add(ip)
+        for end, network in ((self.client, CLIENTS), (self.server, SERVERS)):
+            if ip == 6:
+                turn_on_ipv6(end)
+            gateways = [gateway(device, ip) for device in self.shared_devices]
+            end.batch("ip", [f"route add local {all_lanes(network, ip)} dev lo", *gateways])
+
+    def _route(
+        self, end: Namespace, own: Network, peers: Network, lanes: Mapping[int, Link]
+    ) -> None:
         """TCP takes its settings from the route. Each socket reads them back."""
         changed = []
         for lane, link in lanes.items():
-            peer = address(peers, lane)
+            source, peer = address(own, lane, link.ip), address(peers, lane, link.ip)
             window = link.initcwnd if end is self.server else link.client_initcwnd
             metrics = f"mtu {link.mtu} initcwnd {window} congctl {link.congestion}"
-            command = f"{route(peer, self.device(lane, link))} {metrics}"
+            command = f"{route(peer, self.device(lane, link), link.ip)} src {source} {metrics}"
+            if link.ip == 6 and peer not in self._routes:
+                # IPv6 takes a route's source only from the addresses of a device.
+                changed.append(f"address add {source} dev lo nodad noprefixroute")
             if self._routes.get(peer) != command:
                 self._routes[peer] = command
                 changed.append(command)

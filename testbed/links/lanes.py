@@ -41,6 +41,8 @@ class Lanes:
             if not lane:
                 lane = self._take_spare(link) or self._add(link)
                 lane.link = reshaped[lane.number] = link
+            elif self._links.remembers_samples(link):
+                reshaped[lane.number] = link
             lane.uses += 1
             lanes.append(lane)
         if reshaped:

@@ -21,7 +21,9 @@ from lastbyte.testbed.links.base import (
     LINK_PRIORITY,
     SERVERS,
     Links,
+    Network,
     address,
+    gateway,
     jitter_table,
     raise_device,
     route,
@@ -63,6 +65,7 @@ class NetemLinks(Links):
     name = "netem"
     is_seeded = False
     makes_up_for_lag = False
+    shared_devices = (veth.TRUNK,)
     # Before Linux 6.5, packets wait for ksoftirqd whenever it is awake, and it waits for any
     # real-time program.
     allows_real_time = KERNEL >= (6, 5)
@@ -74,7 +77,7 @@ class NetemLinks(Links):
             launcher.cores = launcher.cores[:1]
         self._cores = launcher.cores
         self._start_probes(launcher)
-        routers = (veth.router(client, CLIENTS), veth.router(server, SERVERS))
+        routers = (veth.router(client), veth.router(server))
         for router in routers:
             self._steer(router, veth.TRUNK, self._cores)
         self._sides = {"sender": (client, server), "path": routers}
@@ -101,18 +104,29 @@ class NetemLinks(Links):
             return set()
         self._checked_at = time.monotonic()
         # Sockets first, since a socket that has closed can add nothing to the qdiscs.
-        closed = set(lanes) - connected(self.server, CLIENTS, lanes)
-        closed -= connected(self.client, SERVERS, closed)
+        closed = set(lanes)
+        for end, peers in ((self.server, CLIENTS), (self.client, SERVERS)):
+            by_peer = {address(peers, lane, self._links[lane].ip): lane for lane in closed}
+            closed -= {by_peer[peer] for peer in connected(end, list(by_peer))}
         # Twice, since a packet that leaves one direction meanwhile may be answered in the other.
         return {lane for lane in closed if self._is_empty(lane) and self._is_empty(lane)}
 
     def device(self, lane: int, link: Link) -> str:
         return _device(lane) if link.placement == "sender" else veth.TRUNK
 
+    def remembers_samples(self, link: Link) -> bool:
+        """netem would carry a burst of losses, or its absence, into the next sample."""
+        return link.burst_chances is not None
+
+    def _add_ip_version(self, ip: int) -> None:
+        super()._add_ip_version(ip)
+        for router, network in zip(self._sides["path"], (CLIENTS, SERVERS), strict=True):
+            veth.forward(router, network, ip)
+
     def _shape(self, lanes: Mapping[int, Link]) -> None:
         new = {lane: link for lane, link in lanes.items() if lane not in self._egresses}
         for placement in {link.placement for link in new.values()}:
-            placed = [lane for lane, link in new.items() if link.placement == placement]
+            placed = {lane: link.ip for lane, link in new.items() if link.placement == placement}
             self._build(placed, *self._sides[placement])
         for lane, link in lanes.items():
             up, down = self._egresses[lane]
@@ -143,14 +157,18 @@ class NetemLinks(Links):
     def _read(self, lane: int) -> list[Qdisc]:
         return [qdisc for way in self._egresses[lane] for qdisc in way.read(self._links[lane])]
 
-    def _build(self, lanes: list[int], near: Namespace, far: Namespace) -> None:
+    def _build(self, lanes: Mapping[int, int], near: Namespace, far: Namespace) -> None:
+        """`lanes` gives the IP version of each."""
         near.batch("ip", [veth.pair(_device(lane), far) for lane in lanes])
         up, down = self._raise(lanes, near, SERVERS), self._raise(lanes, far, CLIENTS)
         self._egresses.update(zip(lanes, zip(up, down, strict=True), strict=True))
 
-    def _raise(self, lanes: list[int], side: Namespace, peers: str) -> list[Egress]:
-        commands = [command for lane in lanes for command in raise_device(_device(lane))]
-        side.batch("ip", commands + [route(address(peers, n), _device(n)) for n in lanes])
+    def _raise(self, lanes: Mapping[int, int], side: Namespace, peers: Network) -> list[Egress]:
+        commands = [raise_device(_device(lane)) for lane in lanes]
+        for lane, ip in lanes.items():
+            device = _device(lane)
+            commands += [gateway(device, ip), route(address(peers, lane, ip), device, ip)]
+        side.batch("ip", commands)
         for lane in lanes:
             self._steer(side, _device(lane), [self._cores[lane % len(self._cores)]])
         with side.entered():
@@ -170,21 +188,16 @@ class NetemLinks(Links):
                 launcher.start("lastbyte-link", LINK_PRIORITY, options, [core])
 
 
-def connected(end: Namespace, peers: str, lanes: Collection[int]) -> set[int]:
-    """Those of these lanes on which `end` still has a TCP or UDP socket that could send."""
-    by_peer = {address(peers, lane): lane for lane in lanes}
-    listing = "".join(_list_sockets(end, list(by_peer)))
-    # A dual-stack server's peers are written as [::ffff:198.18.0.1]:32768.
-    return {by_peer[peer] for peer in re.findall(r"([\d.]+)\]?:\d+ *$", listing, re.MULTILINE)}
-
-
-def _list_sockets(end: Namespace, peers: list[str]) -> Iterator[str]:
+def connected(end: Namespace, peers: list[str]) -> Iterator[str]:
+    """Those of these addresses to which `end` still has a TCP or UDP socket that could send."""
     states = ("state", "connected", "exclude", "time-wait")
     for first in range(0, len(peers), ADDRESSES_PER_FILTER):
-        wanted = " or ".join(f"dst {peer}" for peer in peers[first : first + ADDRESSES_PER_FILTER])
+        some = peers[first : first + ADDRESSES_PER_FILTER]
         with end.entered():
-            listing = tool("ss", "-Htun", *states, wanted)
-        yield listing
+            listing = tool("ss", "-Htun", *states, " or ".join(f"dst [{peer}]" for peer in some))
+        for line in listing.splitlines():
+            # A dual-stack server's IPv4 peers are written as [::ffff:198.18.0.1]:32768.
+            yield line.split()[-1].rpartition(":")[0].strip("[]").removeprefix("::ffff:")
 
 
 def _device(lane: int) -> str:

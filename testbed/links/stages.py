@@ -1,5 +1,6 @@
 """What a link's keys become in netem: one or two qdiscs in each direction."""
 
+import random
 import struct
 from array import array
 from functools import cache
@@ -16,7 +17,9 @@ U32_MAX = 0xFFFFFFFF
 # From linux/pkt_sched.h. Of tc_netem_qopt, only the limit and the loss are needed.
 TC_NETEM_QOPT, TC_NETEM_RATE = struct.Struct("4xII12x"), struct.Struct("I12x")
 INT64 = struct.Struct("q")
-DELAY_DIST, RATE, RATE64, LATENCY64, JITTER64 = 2, 6, 8, 10, 11
+TC_NETEM_GEMODEL = struct.Struct("4I")
+DELAY_DIST, LOSS, RATE, RATE64, LATENCY64, JITTER64 = 2, 5, 6, 8, 10, 11
+NETEM_LOSS_GE = 2
 
 
 class Stage(NamedTuple):
@@ -28,6 +31,8 @@ class Stage(NamedTuple):
     jitter_ns: int = 0
     loss: int = 0
     """Out of U32_MAX."""
+    bursts: tuple[int, ...] = ()
+    """In place of `loss`: p, r, h and 1-k of the Gilbert-Elliott model, out of U32_MAX."""
 
     def options(self, table: Path | None) -> bytes:
         attributes = {
@@ -36,6 +41,8 @@ class Stage(NamedTuple):
             LATENCY64: INT64.pack(self.delay_ns),
             JITTER64: INT64.pack(self.jitter_ns),
         }
+        if self.bursts:
+            attributes[LOSS] = pack_attributes({NETEM_LOSS_GE: TC_NETEM_GEMODEL.pack(*self.bursts)})
         if table and self.jitter_ns:
             attributes[DELAY_DIST] = _packed(table)
         return TC_NETEM_QOPT.pack(self.limit, self.loss) + pack_attributes(attributes)
@@ -49,17 +56,32 @@ class Stage(NamedTuple):
             for kind in attributes.keys() & {RATE64, LATENCY64, JITTER64}
         }
         rate = wide.get(RATE64, TC_NETEM_RATE.unpack(attributes[RATE])[0])
-        return cls(limit, rate, wide[LATENCY64], wide[JITTER64], loss)
+        model = unpack_attributes(attributes.get(LOSS, b"")).get(NETEM_LOSS_GE)
+        bursts = TC_NETEM_GEMODEL.unpack(model) if model else ()
+        return cls(limit, rate, wide[LATENCY64], wide[JITTER64], loss, bursts)
 
 
 def stages(link: Link, bytes_per_s: int) -> list[Stage]:
     """In the order that a packet passes them."""
-    loss = round(link.loss_pct / 100 * U32_MAX)
-    impairments = (link.delay_us * 1000, link.jitter_us * 1000, loss)
+    bursts = _bursts(link)
+    loss = 0 if bursts else round(link.loss_pct / 100 * U32_MAX)
+    impairments = (link.delay_us * 1000, link.jitter_us * 1000, loss, bursts)
     if link.placement == "sender":
         return [Stage(link.queue, bytes_per_s, *impairments)]
     # netem's limit counts delayed packets too, so a router's buffer is a stage of its own.
     return [Stage(AMPLE_LIMIT, AMPLE_BYTES_PER_S, *impairments), Stage(link.queue, bytes_per_s)]
+
+
+def _bursts(link: Link) -> tuple[int, ...]:
+    """A sample may start within a burst, or its first packets would be lost too rarely.
+
+    netem always starts in its first state, so for such a sample the two states change roles.
+    """
+    if not link.burst_chances:
+        return ()
+    start, end = link.burst_chances
+    model = (end, start, 1, 1) if random.random() < link.loss_pct / 100 else (start, end, 0, 0)
+    return tuple(round(chance * U32_MAX) for chance in model)
 
 
 @cache

@@ -21,6 +21,7 @@ class TunLinks(Links):
     name = "tun"
     is_seeded = True
     makes_up_for_lag = True
+    shared_devices = PLACEMENTS
 
     def __init__(self, client: Namespace, server: Namespace, launcher: Launcher) -> None:
         super().__init__(client, server, launcher)
@@ -30,7 +31,7 @@ class TunLinks(Links):
                 batch("ip", [f"link set {device}-{direction} netns {end.name} name {device}"])
                 end.batch("tc", [f"qdisc replace dev {device} root noqueue"])
                 ring = f"link set {device} txqueuelen {RING_PACKETS}"
-                end.batch("ip", [ring, *raise_device(device)])
+                end.batch("ip", [ring, raise_device(device)])
 
     @staticmethod
     def obstacle(cells: Collection[Cell] = ()) -> str | None:
@@ -84,6 +85,7 @@ def _device_drops(end: Namespace) -> int:
 
 
 def _numbers(lane: int, link: Link) -> dict[str, object]:
+    burst_start, burst_end = link.burst_chances or (0, 0)
     return {
         "lane": lane,
         "delay": link.delay_us * 1000,
@@ -91,5 +93,7 @@ def _numbers(lane: int, link: Link) -> dict[str, object]:
         "up": link.up_bytes_per_s,
         "down": link.down_bytes_per_s,
         "loss": round(link.loss_pct * 10_000_000),
+        "burst-start": round(burst_start * 1e9),
+        "burst-end": round(burst_end * 1e9),
         "queue": link.queue,
     }

@@ -8,7 +8,14 @@ from pathlib import Path
 from lastbyte.errors import LastbyteError
 from lastbyte.testbed.host.namespace import Namespace, tool
 from lastbyte.testbed.host.sandbox import SCRATCH
-from lastbyte.testbed.links.base import raise_device, route
+from lastbyte.testbed.links.base import (
+    Network,
+    all_lanes,
+    gateway,
+    raise_device,
+    route,
+    turn_on_ipv6,
+)
 
 TRUNK = "trunk"
 
@@ -18,14 +25,27 @@ def pair(name: str, peer_namespace: Namespace) -> str:
     return f"link add {name} {queues} type veth peer {name} {queues} netns {peer_namespace.name}"
 
 
-def router(end: Namespace, network: str) -> Namespace:
+def router(end: Namespace) -> Namespace:
     """A router for `end`, behind a trunk that cuts bursts into segments as a network card does."""
     made = Namespace(f"{end.name}-router")
-    made.configure({"ipv4/ip_forward": "1"})
-    end.batch("ip", [pair(TRUNK, made), *raise_device(TRUNK)])
-    made.batch("ip", [*raise_device(TRUNK), route(f"{network}.0.0/16", TRUNK)])
+    end.batch("ip", [pair(TRUNK, made), raise_device(TRUNK)])
+    made.batch("ip", [raise_device(TRUNK)])
     end.turn_off_tso(TRUNK)
     return made
+
+
+def forward(router: Namespace, network: Network, ip: int) -> None:
+    """Have the router forward this IP version, with `network` behind its trunk."""
+    if ip == 4:
+        router.configure({"ipv4/ip_forward": "1"})
+    else:
+        # `all` decides whether packets are forwarded. A device's own setting would only make it
+        # announce on its lane that it is a router.
+        router.configure({"ipv6/conf/all/forwarding": "1"})
+        devices = ["default", *(each["ifname"] for each in router.query("ip", "link"))]
+        router.configure({f"ipv6/conf/{device}/forwarding": "0" for device in devices})
+        turn_on_ipv6(router)
+    router.batch("ip", [gateway(TRUNK, ip), route(all_lanes(network, ip), TRUNK, ip)])
 
 
 def steer(namespace: Namespace, device: str, cores: Collection[int]) -> None:

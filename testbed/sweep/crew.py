@@ -146,7 +146,9 @@ class Crew:
     def _start_stack(self, stack: str, profiles: list[Profile], key_log: Path | None) -> None:
         suffix = "" if stack == "s2n" else f"-{stack}"
         if served := [p.server_options() for p in profiles if not p.cell.server]:
-            options = {"profiles": self._write(f"server{suffix}", served), "address": "0.0.0.0"}
+            has_ipv6 = any(c.ip == 6 or "ip" in c.drawn for p in profiles for c in p.cells)
+            addresses = "0.0.0.0,::" if has_ipv6 else "0.0.0.0"
+            options = {"profiles": self._write(f"server{suffix}", served), "address": addresses}
             with self.server.entered():
                 self._launcher.start(
                     f"lastbyte-server{suffix}", SERVER_PRIORITY * self.real_time, options

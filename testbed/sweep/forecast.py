@@ -19,7 +19,6 @@ UNMERGED_SEGMENTS = 250  # the first of each flight, in slow start
 QUIC_PACKET_CPU_MS = {"dense": 0.03, "sparse": 0.06}  # the programs also handle the ACKs
 SOCKETS_CPU_MS = 0.45
 HEAVY_CPU_MS = 20
-HEADER_BYTES = 52
 KEY_SHARE_BYTES = 1200
 
 
@@ -41,7 +40,7 @@ class Forecast:
 
 
 def forecast(cell: Cell) -> Forecast:
-    segment = cell.mtu - HEADER_BYTES
+    segment = cell.segment_bytes
     flight = approximate_bytes(cell.chain) + cell.group.server_bytes + KEY_SHARE_BYTES
     sizes = cell.response_sizes
     connections, exchanges, pauses_ms = _shape(cell)

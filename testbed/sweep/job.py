@@ -45,13 +45,13 @@ class Job:
     @classmethod
     def check(cls, profile: Profile, link: Link = PERFECT_LINK, gap_s: float = 0.003) -> Self:
         """A one-byte request that tries the testbed or the server, and is no sample."""
-        return cls(profile, link, 1, CHECK_TIMEOUT_MS, gap_s)
+        return cls(profile, replace(link, ip=profile.cell.ip), 1, CHECK_TIMEOUT_MS, gap_s)
 
     def options(self, lane: Lane) -> Options:
         return {
-            "source": address(CLIENTS, lane.number),
+            "source": address(CLIENTS, lane.number, lane.link.ip),
             "source-port": lane.source_port,
-            "address": address(SERVERS, lane.number),
+            "address": address(SERVERS, lane.number, lane.link.ip),
             "port": self.profile.port,
             "size": self.size_bytes,
             "requests": self.requests,

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ class Frame(NamedTuple):
         if not isinstance(packet.data, dpkt.tcp.TCP | dpkt.udp.UDP):
             return []  # ICMP, for a datagram that came after its socket had closed
         ends = (packet.src, packet.data.sport), (packet.dst, packet.data.dport)
-        return [(socket.inet_ntoa(host), port) for host, port in ends]
+        return [(str(ip_address(host)), port) for host, port in ends]
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +134,7 @@ def _sockets(lane: Lane, row: Message) -> list[tuple[str, int]]:
     """The client's address and port for each connection of a sample."""
     connections = row["waterfall"]["connections"] if "waterfall" in row else ()
     ports = [each["port"] for each in connections] or [lane.source_port]
-    return [(address(CLIENTS, lane.number), port) for port in ports]
+    return [(address(CLIENTS, lane.number, lane.link.ip), port) for port in ports]
 
 
 def _by_sample(

@@ -58,7 +58,9 @@ class Cell(Link, Request, Handshake):
     @property
     def profile_identity(self) -> tuple[object, ...]:
         # TCP takes its congestion control from the route, and QUIC from its own settings.
-        return *self.values_of(HANDSHAKE_KEYS), self.protocol == "h3" and self.congestion
+        congestion = self.protocol == "h3" and self.congestion
+        ip = bool(self.server) and self.ip  # the user's server is told one address to listen on
+        return *self.values_of(HANDSHAKE_KEYS), congestion, ip
 
     @property
     def record_size(self) -> int | None:

@@ -4,9 +4,26 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
+from lastbyte.scenario.document import Node
 from lastbyte.scenario.key import Key, keys_of
-from lastbyte.scenario.values import COUNT, PERCENTAGE, RATE, TIME, WORD, Choice
+from lastbyte.scenario.values import COUNT, PERCENTAGE, RATE, TIME, WORD, Choice, Quantity
 
+IP_HEADER_BYTES = {4: 20, 6: 40}
+TCP_HEADER_BYTES = 32  # with timestamps
+
+
+class _IpVersion(Quantity):
+    @property
+    def accepts(self) -> str:
+        return "4 or 6"
+
+    def read(self, node: Node) -> int | float:
+        version = super().read(node)
+        return version if version in IP_HEADER_BYTES else node.fail(f"expected {self.accepts}")
+
+
+_IP = _IpVersion("an IP version", advice="write {0} alone", whole=True, low="4", high="6")
+_BURST = Quantity("a number", scales={"": "1"}, advice="write {0} alone", low="1", high="1000")
 _RATE = RATE.between("1kbit", "100Gbit")
 _WINDOW = COUNT.between("1", "1000")
 _BANDWIDTH = Key("bandwidth", "Bandwidth", _RATE, "server to client", "1Gbit", in_seed=True)
@@ -26,6 +43,10 @@ class Link:
     loss_pct: float = Key(
         "loss", "Loss", PERCENTAGE.between("0%", "100%"), "per packet, in each direction", "0%",
         in_seed=True, makes_random=True).field()
+    loss_burst: float | None = Key(
+        "loss_burst", "Loss burst", _BURST,
+        "the mean number of packets lost in a row; `loss` stays the overall share. Without it,"
+        " losses are independent", in_seed=True).field()
     jitter_ms: float = Key(
         "jitter", "Jitter", TIME.between("0ms", "4s"),
         "netem's jitter, half in each direction, without reordering", "0ms",
@@ -40,6 +61,9 @@ class Link:
     mtu: int = Key(
         "mtu", "MTU", COUNT.between("576", "9000"), "the largest IP packet, in bytes",
         "1500").field()
+    ip: int = Key(
+        "ip", "IP version", _IP, "IPv6's header is 20 bytes longer, so a packet holds less",
+        "4").field()
     placement: str = Key(
         "placement", "Placement", Choice(("path", "sender")),
         "`path` loses packets one by one, as real networks do. Use `sender` only to repeat the"
@@ -60,9 +84,21 @@ class Link:
         return any(getattr(self, key.column) for key in LINK_KEYS.values() if key.makes_random)
 
     @property
-    def build(self) -> tuple[str, str]:
-        """What netem cannot change on an existing lane: its place, and its table of jitter."""
-        return self.placement, self.jitter_distribution
+    def build(self) -> tuple[str, str, int]:
+        """What netem cannot change on an existing lane: its place, jitter table and addresses."""
+        return self.placement, self.jitter_distribution, self.ip
+
+    @property
+    def segment_bytes(self) -> int:
+        """The data in a full TCP segment."""
+        return self.mtu - IP_HEADER_BYTES[self.ip] - TCP_HEADER_BYTES
+
+    @property
+    def burst_chances(self) -> tuple[float, float] | None:
+        """The chances after each packet that a run of losses starts, and that it ends."""
+        if not self.loss_burst or not 0 < self.loss_pct < 100:
+            return None
+        return min(self.loss_pct / (100 - self.loss_pct) / self.loss_burst, 1), 1 / self.loss_burst
 
     # One direction's share, in the whole units that tc takes.
 

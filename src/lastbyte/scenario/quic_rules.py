@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from lastbyte.scenario.cell import Cell
 from lastbyte.scenario.document import ScenarioError
 from lastbyte.scenario.keys import FIELD_KEYS, RUN_KEYS
+from lastbyte.scenario.link import IP_HEADER_BYTES
 
-_HEADER_BYTES = 28
+_UDP_HEADER_BYTES = 8
 _LARGEST_MTU = 1500
 _CONGESTION_CONTROLS = ("cubic", "reno", "bbr")
 _NO_WINDOW = "ngtcp2 has no setting for it, so h3 always starts with a window of 10 datagrams"
@@ -43,7 +44,7 @@ def _with_h3(cell: Cell) -> Iterator[tuple[str, str]]:
             yield f"{name} protocol", f"{reason}; leave {name} out of the h3 cells"
     if cell.resumption == "0rtt":
         yield "resumption", "s2n-tls has no 0-RTT over QUIC; use `resumption: ticket` with h3"
-    least_mtu = cell.initial_datagram_bytes + _HEADER_BYTES
+    least_mtu = cell.initial_datagram_bytes + IP_HEADER_BYTES[cell.ip] + _UDP_HEADER_BYTES
     if not least_mtu <= cell.mtu <= _LARGEST_MTU:
         yield (
             "mtu initial_datagram protocol",

@@ -9,12 +9,14 @@ from lastbyte.scenario.document import ScenarioError
 
 Refusal = tuple[str, str]
 """The keys that may be to blame, likeliest first, and the reason."""
+_SMALLEST_IPV6_MTU = 1280
 _SMALLEST_PADDING = 17
 """The shortest extension in which a stand-in's bytes can be sent."""
 
 
 def check(cell: Cell) -> None:
     for rule in (
+        _link,
         _stack,
         quic_rules.refusals,
         _request,
@@ -29,6 +31,20 @@ def check(cell: Cell) -> None:
 
 def stack_has_chain(stack: str, chain: Chain) -> bool:
     return stack != "s2n" or "ed25519" not in chain.key_types
+
+
+def _link(cell: Cell) -> Iterator[Refusal]:
+    if cell.ip == 6 and cell.mtu < _SMALLEST_IPV6_MTU:
+        yield "mtu ip", f"IPv6 needs an MTU of at least {_SMALLEST_IPV6_MTU}"
+    if cell.server and "ip" in cell.drawn:
+        yield "server", "your server listens on one IP version; put `ip` in the grid"
+    if not cell.loss_burst:
+        return
+    if not (cell.loss_pct or "loss" in cell.lines or "loss_pct" in cell.drawn):
+        yield "loss_burst", "says how losses are grouped, so it needs a `loss`"
+    # At least one packet gets through between two bursts.
+    if cell.loss_pct > (most := 100 * cell.loss_burst / (cell.loss_burst + 1)):
+        yield "loss_burst loss", f"bursts of {cell.loss_burst} can lose at most {most:.4g}%"
 
 
 def _stack(cell: Cell) -> Iterator[Refusal]:

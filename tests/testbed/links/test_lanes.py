@@ -19,6 +19,9 @@ class Notes:
         self.shapes.update(lanes)
         self.reshapes += len(lanes)
 
+    def remembers_samples(self, link):
+        return link.loss_burst is not None
+
     def drained(self, lanes):
         return set(lanes)
 

@@ -80,7 +80,7 @@ def drained_while_open_and_after(dual_stack):
     used, _ = crew.lanes.acquire([Link(rtt_ms=0)] * 2)
     with lanes.listener(crew, dual_stack) as listener, lanes.client_socket(crew, used):
         accepted, _ = listener.accept()
-        at_server = netem.connected(crew.server, "198.18", [1, 2])
+        at_server = list(netem.connected(crew.server, ["198.18.0.1", "198.18.0.2"]))
         while_open = crew.links.drained([1, 2])
         accepted.close()
     time.sleep(0.2)
@@ -89,4 +89,8 @@ def drained_while_open_and_after(dual_stack):
 
 @pytest.mark.parametrize("dual_stack", [False, True])
 def test_a_lane_is_not_drained_while_the_server_has_a_socket_on_it(dual_stack):
-    assert lanes.in_sandbox(drained_while_open_and_after, dual_stack) == ({1}, {2}, {1, 2})
+    assert lanes.in_sandbox(drained_while_open_and_after, dual_stack) == (
+        ["198.18.0.1"],
+        {2},
+        {1, 2},
+    )
