@@ -127,7 +127,7 @@ class LaneSharing:
         assert in_the_next_sample == 0
 
     def test_bursts_have_their_length_and_keep_the_share_of_loss(self, outcomes, placement):
-        """3,000 datagrams at 20% in bursts of 4 give about 150 bursts. A sample's end cuts some short."""
+        """3,000 datagrams hold about 150 bursts. The end of a sample cuts some short."""
         lost = "".join(outcomes[placement]["bursts"])
         bursts = lost.replace(".", " ").split()
         assert lost.count("x") / len(lost) == pytest.approx(0.2, abs=0.09)

@@ -101,11 +101,12 @@ def _overlap(times: Sequence[Sequence[float]], percentile: int, form: Form) -> b
 
 
 def describe(cell: Cell) -> str:
-    """The link keys that are not at their defaults, and the size."""
+    """The protocol and link keys that are not at their defaults, and the size."""
     given = [
         f"{key.name} {value}{key.unit}"
         for key in LINK_KEYS.values()
         if (value := getattr(cell, key.column)) != key.default_value
         if not (key.follows and value == getattr(cell, key.follows.column))
     ]
-    return ", ".join([*given, f"size {cell.size_bytes // 1024}KiB"])
+    protocol = [] if cell.protocol == "h1" else [cell.protocol]
+    return ", ".join([*protocol, *given, f"size {cell.size_bytes // 1024}KiB"])

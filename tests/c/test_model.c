@@ -41,6 +41,27 @@ static void a_lost_packet_takes_no_link_time(void) {
     assert(labs(delivered - DRAWS * 9 / 10) < 400);
 }
 
+static void bursts_have_their_mean_length_and_share_from_the_first_packet(void) {
+    struct shape shape = slow;
+    shape.loss_per_billion = 200000000;
+    shape.burst_start_per_billion = 62500000;
+    shape.burst_end_per_billion = 250000000;
+    long lost = 0, bursts = 0, lost_first = 0;
+    start(shape, 3);
+    for (long sent = 0, was_lost = false; sent < DRAWS; sent++) {
+        bool is_lost = pipe_send(&pipe, sent * SECOND, FRAME).fate == LOST;
+        lost += is_lost;
+        bursts += is_lost && !was_lost;
+        was_lost = is_lost;
+    }
+    for (uint64_t seed = 0; seed < DRAWS; seed++) {
+        pipe_restart(&pipe, seed);
+        lost_first += pipe_send(&pipe, 0, FRAME).fate == LOST;
+    }
+    assert(labs(lost - DRAWS / 5) < DRAWS / 100 && labs(lost_first - DRAWS / 5) < DRAWS / 200);
+    assert(fabs((double)lost / bursts - 4) < 0.2);
+}
+
 static uint64_t losses_of(uint64_t seed) {
     struct shape shape = slow;
     shape.loss_per_billion = 500000000;
@@ -118,6 +139,7 @@ static void jitter_follows_its_table_and_never_reorders(void) {
 int main(void) {
     packets_wait_out_the_delay_and_then_each_other();
     a_lost_packet_takes_no_link_time();
+    bursts_have_their_mean_length_and_share_from_the_first_packet();
     a_seed_repeats_and_its_neighbour_does_not();
     a_routers_queue_counts_only_packets_at_the_bottleneck();
     a_senders_queue_counts_delayed_packets_too();

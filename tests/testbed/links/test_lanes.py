@@ -48,6 +48,14 @@ def test_a_new_link_for_every_sample_does_not_grow_the_pool():
     assert (len(back_end.shapes), back_end.reshapes) == (100, 5000)
 
 
+def test_a_lane_that_would_remember_its_last_sample_is_prepared_again():
+    back_end = Notes()
+    pool = Lanes(back_end)
+    for _ in range(3):
+        pool.release(*pool.acquire([Link(rtt_ms=1, loss_pct=5, loss_burst=3)]))
+    assert (len(back_end.shapes), back_end.reshapes) == (1, 3)
+
+
 def test_a_lane_that_has_the_wanted_link_is_not_reshaped():
     back_end = Notes()
     pool = Lanes(back_end)
