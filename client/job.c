@@ -36,6 +36,7 @@ void jobs_add_line(char *line) {
         {"timeout", .number = &job->timeout},
         {"start", .number = &job->start},
         {"gap", .number = &job->gap},
+        {"round-trip", .number = &job->round_trip},
         {"fetch-ticket", .flag = &job->fetches_ticket},
         {"only-hold", .flag = &job->only_holds},
         {0},

@@ -63,6 +63,7 @@ static void print_first_served(const struct reported_handshake *first) {
     print_text("negotiated_cipher", first->cipher);
     printf(", \"resumed\": %s, \"retried\": %s", first->resumed ? "true" : "false",
            first->retried ? "true" : "false");
+    printf(", \"stapled\": %s", first->stapled ? "true" : "false");
 }
 
 /* What our server saw of a client that is not ours. */

@@ -1,5 +1,7 @@
 #include "client/sample.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/queue.h>
 
@@ -33,6 +35,9 @@ static void stop(void *owner, const char *status) {
     if (sample->load != NULL) {
         load_stop(sample->load, &sample->row);
         any_failed |= strcmp(status, "ok") != 0;
+    } else {
+        sample->row.lag =
+            lag_of_held_lane(&sample->lane->lag, sample->row.elapsed, sample->job.round_trip);
     }
     move(sample, &running, &stopped);
 }
@@ -47,7 +52,9 @@ void sample_start(const struct job *job) {
     sample->lane->has_foreign_client = job->only_holds;
     sample->started_at = clock_now();
     TAILQ_INSERT_TAIL(&running, sample, list);
-    if (!job->only_holds) {
+    if (job->only_holds) {
+        printf("{\"held\": %" PRIu32 "}\n", sample->row.lane);
+    } else {
         sample->load = load_start(&sample->job, sample->lane, stop, sample);
         sample->started_at = load_started_at(sample->load);
     }

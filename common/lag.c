@@ -1,5 +1,6 @@
 #include "common/lag.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 #include "common/require.h"
@@ -128,6 +129,12 @@ int64_t lag_of_sample(const struct lag_clock *clock, int64_t elapsed, int64_t ro
     const struct lane_lag *lane = clock->lane;
     int64_t delay = clock->lag + lane->possible_lag + lag_of_timers(clock, elapsed, round_trip);
     return MAX(delay, lane->longest_wait - harmless_wait(round_trip));
+}
+
+int64_t lag_of_held_lane(struct lane_lag *lane, int64_t elapsed, int64_t round_trip) {
+    struct lag_clock clock = {.lane = lane, .end = CLIENT, .turns = LONG_MAX};
+    clock.lag = lag_from_peer(&clock);
+    return lag_of_sample(&clock, elapsed, round_trip);
 }
 
 double lag_wait_share(const struct lane_lag *lane, int64_t round_trip) {

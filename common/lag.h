@@ -88,6 +88,8 @@ void lag_start_sample(struct lane_lag *lane);
 void lag_note_failure(struct lane_lag *lane);
 /* The lag to report for a sample that has run for `elapsed`. */
 int64_t lag_of_sample(const struct lag_clock *clock, int64_t elapsed, int64_t round_trip);
+/* The same where the client is another program: what the server and the link added. */
+int64_t lag_of_held_lane(struct lane_lag *lane, int64_t elapsed, int64_t round_trip);
 /* The longest wait that the link has made up for. Near 1, such waits begin to count as lag. */
 double lag_wait_share(const struct lane_lag *lane, int64_t round_trip);
 

@@ -21,7 +21,7 @@ struct tcp_setup {
 
 struct reported_handshake {
     char group[48], cipher[32], signature[32], protocol[8];
-    bool resumed, retried;
+    bool resumed, retried, stapled;
     long bytes_up, bytes_down;
 };
 

@@ -16,6 +16,7 @@ void report_handshake(struct lane *lane, const struct tls_facts *facts, long byt
     *first = (struct reported_handshake){
         .resumed = facts->resumed,
         .retried = facts->retried,
+        .stapled = facts->ocsp_stapled,
         .bytes_up = bytes_up,
         .bytes_down = bytes_down,
     };

@@ -42,7 +42,7 @@ def test_a_bundled_scenario_runs_and_draws_its_figures(tmp_path, request, name):
         need_stack(stack)
     # The short timeout cuts off a lossy sample that would otherwise take a minute.
     options = ["--samples", 2, "--set", "timeout=4s", "--set", "lag_budget.floor=1s"]
-    if any(cell.server for cell in scenario.cells):
+    if any(cell.server or cell.client for cell in scenario.cells):
         request.getfixturevalue("nginx_on_path")
         options.append("--allow-exec")
     lastbyte("run", name, "--out", tmp_path / "run", *options)

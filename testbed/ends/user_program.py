@@ -23,7 +23,7 @@ class UserProgram:
 
     def __init__(self, name: str, command: Sequence[str], directory: Path, real_time: bool) -> None:
         self.name, self._command, self._directory = name, command, directory
-        self._real_time = real_time
+        self.real_time = real_time
         self.folder = Path(tempfile.mkdtemp(dir=SCRATCH))
         self.folder.chmod(0o755)  # root's server may serve as another user, as nginx does
         if user := caller.behind_sudo():
@@ -59,7 +59,7 @@ class UserProgram:
             command = [self._argument(word, values) for word in self._command]
         user = caller.behind_sudo()
         try:
-            with _real_time() if self._real_time else nullcontext():
+            with _real_time() if self.real_time else nullcontext():
                 return subprocess.Popen(
                     [*_out_of_mapped_root(), *command],
                     stdin=subprocess.DEVNULL,
@@ -81,7 +81,7 @@ class UserProgram:
         """`{template:FILE}` stands for a copy of that file with its placeholders filled in."""
 
         def fill(text: str) -> str:
-            return re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], name[0]), text)
+            return re.sub(r"(?<!%)\{(\w+)\}", lambda name: values.get(name[1], name[0]), text)
 
         def copy(match: re.Match[str]) -> str:
             target = Path(values["directory"], f"filled-{Path(match[1]).name}")

@@ -24,7 +24,8 @@ from lastbyte.testbed.host.sandbox import SCRATCH, hand_to_programs, keep_roots_
 from lastbyte.testbed.links.base import Links
 from lastbyte.testbed.links.lanes import Lane, Lanes
 from lastbyte.testbed.sweep.budget import add_lag
-from lastbyte.testbed.sweep.job import PERFECT_LINK, Job
+from lastbyte.testbed.sweep.client_watch import ClientWatch
+from lastbyte.testbed.sweep.job import CHECK_TIMEOUT_MS, PERFECT_LINK, Job
 
 # The shorter a program's turns, the higher its priority: the link, the client, then the server.
 CLIENT_PRIORITY = 11
@@ -61,6 +62,8 @@ class Crew:
             for profile in profiles
             if profile.cell.server
         }
+        self.user_clients = ClientWatch(profiles, self.client, self.real_time)
+        self._timeout_ms = scenario.timeout_ms if scenario else CHECK_TIMEOUT_MS
         self._clients: dict[str, Child] = {}
         for stack in {profile.cell.stack for profile in profiles}:
             self._start_stack(stack, [p for p in profiles if p.cell.stack == stack], key_log)
@@ -85,6 +88,7 @@ class Crew:
             job.starts_at = self._booked_until
             lines[job.profile.cell.stack].append(job.options(lane))
             self._in_flight[lane.number] = lane, job
+            self.user_clients.add(job)
             self._booked_until += job.gap_s
         for stack, options in lines.items():
             self._clients[stack].send(options)
@@ -99,11 +103,22 @@ class Crew:
         for server in self.user_servers.values():
             server.check()
         self._disturbed |= self.links.disturbed() & self._in_flight.keys()
-        return [self._finish(row) for row in rows]
+        self._tend_user_clients(row["held"] for row in rows if "held" in row)
+        return [self._finish(row) for row in rows if "held" not in row]
+
+    def _tend_user_clients(self, held: Iterable[int]) -> None:
+        for lane, job in map(self._in_flight.__getitem__, held):
+            self.user_clients.note_held(job, lane.number, str(job.options(lane)["address"]))
+        try:
+            for job, number in self.user_clients.tend():
+                self._clients[job.profile.cell.stack].send([{"release": number}])
+        except LastbyteError as error:
+            raise self._failure(str(error)) from None
 
     def _finish(self, row: Message) -> tuple[Job, Message]:
         lane, job = self._in_flight.pop(row["lane"])
         tcp.verify(row, job.link)
+        self.user_clients.finish(job, row)
         self.lanes.release(lane)
         if lane.number in self._disturbed:
             # A stray drop can cost any amount of time, so none of this sample's time is trusted.
@@ -132,7 +147,8 @@ class Crew:
                         f"config {profile.cell.config} fails on a perfect link: {row['status']}"
                     )
         self.costs = {profile: _cpu_ms(row) for profile, row in rows.items()}
-        return self.costs
+        self.user_clients.warm_up(self.complete, self._timeout_ms)
+        return {each: self.costs[each] + self.user_clients.pace_cpu_ms(each) for each in profiles}
 
     def close(self) -> None:
         """End its programs. The sandbox removes the rest."""

@@ -13,6 +13,7 @@ from lastbyte.testbed.links.lanes import Lane
 
 PERFECT_LINK = Link(rtt_ms=2)
 CHECK_TIMEOUT_MS = 20_000
+HOLD_SLACK_MS = 60_000
 
 
 @dataclass(eq=False)
@@ -26,7 +27,7 @@ class Job:
     seed: int = 0
     fetches_ticket: bool = False
     only_holds: bool = False
-    """Makes no connection, and holds the lane for other programs until the timeout."""
+    """Makes no connection, and holds the lane for another program, such as the user's client."""
     requests: int = 1
     page: Page | None = None
     prints_waterfall: bool = False
@@ -40,7 +41,7 @@ class Job:
         """`cell` has the values that this sample draws."""
         seed = cell.link.seed(scenario.seed, sample)
         job = cls(profile, cell.link, cell.size_bytes, scenario.timeout_ms, gap_s, seed)
-        return replace(job, requests=cell.requests, page=cell.page)
+        return replace(job, requests=cell.requests, page=cell.page, only_holds=bool(cell.client))
 
     @classmethod
     def check(cls, profile: Profile, link: Link = PERFECT_LINK, gap_s: float = 0.003) -> Self:
@@ -48,6 +49,8 @@ class Job:
         return cls(profile, replace(link, ip=profile.cell.ip), 1, CHECK_TIMEOUT_MS, gap_s)
 
     def options(self, lane: Lane) -> Options:
+        # The user's client starts a little after its lane is held, and is timed from then.
+        slack_ms = HOLD_SLACK_MS if self.only_holds and self.profile.cell.client else 0
         return {
             "source": address(CLIENTS, lane.number, lane.link.ip),
             "source-port": lane.source_port,
@@ -58,9 +61,10 @@ class Job:
             "page": self.page and page_file(self.page),
             "waterfall": self.prints_waterfall,
             "seed": self.seed,
-            "timeout": round(self.timeout_ms * 1e6),
+            "timeout": round((self.timeout_ms + slack_ms) * 1e6),
             "start": round(self.starts_at * 1e9),
             "gap": round(self.gap_s * 1e9),
             "fetch-ticket": self.fetches_ticket,
             "only-hold": self.only_holds,
+            "round-trip": self.only_holds and round(self.link.rtt_ms * 1e6),
         }

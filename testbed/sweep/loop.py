@@ -119,8 +119,12 @@ class Sweep:
 
     def _next_jobs(self, crew: Crew) -> Iterator[Job]:
         watches, slowdown = self._watches[crew], self._referee.pace.slowdown
+
+        def has_room(profile: Profile) -> bool:
+            return watches.has_room(profile) and crew.user_clients.has_room(profile)
+
         span_s = pace.BOOK_AHEAD_S - crew.booked_s
-        while span_s > 0 and self._has_room() and (sample := self._agenda.take(watches.has_room)):
+        while span_s > 0 and self._has_room() and (sample := self._agenda.take(has_room)):
             work = sample.work
             cell = self._scenario.visit(work.cell, sample.number)
             guess = forecast(cell) if work.cell.drawn else work.forecast
@@ -129,6 +133,7 @@ class Sweep:
             self._in_flight[job] = _InFlight(sample, guess, slowdown)
             self._count(guess, +1)
             watches.add(job)
+            crew.user_clients.add(job)
             span_s -= gap_s
             yield job
 

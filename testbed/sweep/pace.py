@@ -14,7 +14,9 @@ START_UP_S = 6
 # How many cores a crew may keep busy. A little above these, waits grow without bound.
 CREW_CAPACITY = 1.5
 HANDSHAKE_CAPACITY = 0.95  # most of a handshake is the server's, which has one thread
-USER_SERVER_SLOWDOWN = 4  # we cannot see one handshake wait for another there, so that must be rare
+USER_PROGRAM_SLOWDOWN = (
+    4  # we cannot see one handshake wait for another there, so that must be rare
+)
 REDO_SLOWDOWN = 3
 
 FASTEST, SLOWEST = 0.5, 64.0
@@ -35,11 +37,11 @@ def crew_cores() -> list[list[int]]:
 
 
 def usual_slowdown(scenario: Scenario) -> float:
-    """How much slower this sweep must go than a full crew with our own server."""
+    """How much slower this sweep must go than a full crew with our client and server."""
     share_of_cores = min(len(os.sched_getaffinity(0)) / CORES_PER_CREW, 1)
-    # The other cells too, since their samples share the cores with the user's server.
-    has_user_server = any(cell.server for cell in scenario.cells)
-    return (USER_SERVER_SLOWDOWN if has_user_server else 1) / share_of_cores
+    # The other cells too, since their samples share the cores with the user's program.
+    has_user_program = any(cell.server or cell.client for cell in scenario.cells)
+    return (USER_PROGRAM_SLOWDOWN if has_user_program else 1) / share_of_cores
 
 
 def netem_slowdown(cpu_ms: float, budget_ms: float) -> float:

@@ -93,7 +93,7 @@ def test_a_bad_value_is_refused_with_its_line(tmp_path, key, text, expected):
         ({"first_share": "p256", "group": "hqc-1"}, "first_share: a stand-in's bytes"),
         ({"first_share": "p256", "resumption": "0rtt", "size": "1"}, "first_share: a HelloRetry"),
         ({"client_chain": "{key: p256, ocsp: true}", "size": "1"}, "client_chain: a client"),
-        ({"record_size": "1KB", "server": "nginx"}, "record_size: cannot reach"),
+        ({"record_size": "1KB", "server": "nginx"}, "record_size: cannot be passed"),
         ({"resumption": "ticket", "client_chain": "p256", "size": "1"}, "resumption: a resumed"),
         ({"group": "{base: x25519, client_bytes: 16}"}, "group: client_bytes is 0, or at least"),
     ],

@@ -29,12 +29,17 @@ def headroom(
     from lastbyte import runfolder
     from lastbyte.commands import headroom_text
     from lastbyte.commands.folders import fresh_folder
-    from lastbyte.scenario import load
+    from lastbyte.scenario import ScenarioError, load
     from lastbyte.scenario.chains import template_summaries
     from lastbyte.testbed.ends import consent, support
     from lastbyte.testbed.headroom import answers
 
     loaded = load(scenario, overrides=overrides or ())
+    for cell in loaded.cells:
+        if cell.client:
+            raise ScenarioError(
+                cell.locate("client"), "headroom uses our client: --set client=none"
+            )
     consent.require(loaded, allow_exec)
     support.check(loaded)
     runfolder.refuse_used(out)

@@ -17,7 +17,9 @@ LinkOption = Annotated[LinkChoice, typer.Option(help="What shapes the links.")]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 AllowExec = Annotated[
     bool,
-    typer.Option("--allow-exec", help="Let the scenario start its server, or load its providers."),
+    typer.Option(
+        "--allow-exec", help="Let the scenario start its server or client, or load providers."
+    ),
 ]
 Scheduler = Annotated[
     str | None,

@@ -49,7 +49,7 @@ def run(
     )
     for note in preview.population_notes(loaded):
         print(note, file=sys.stderr)
-    consent.require(loaded, allow_exec, starts_servers=not dry_run)
+    consent.require(loaded, allow_exec, starts_programs=not dry_run)
     support.check(loaded)
     for line in (*template_summaries(loaded.cells), *preview.page_readings(loaded)):
         typer.echo(line, err=True)

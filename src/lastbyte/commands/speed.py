@@ -36,7 +36,9 @@ def speed(
     from lastbyte.testbed.speed import record
 
     loaded = load(scenario)
-    ours = replace(loaded, cells=tuple(cell for cell in loaded.cells if not cell.server))
+    ours = replace(
+        loaded, cells=tuple(cell for cell in loaded.cells if not (cell.server or cell.client))
+    )
     consent.require(ours, allow_exec)
     support.check(ours)
     runfolder.refuse_used(out)
@@ -45,5 +47,7 @@ def speed(
         folder.mkdir(parents=True, exist_ok=True)
     with Console(stderr=True).status("Checking and timing the primitives and the handshakes"):
         measured = record.measure(ours, rounds)
-    measured["own_servers"] = sorted({cell.config for cell in loaded.cells if cell.server})
+    measured["own_servers"] = sorted(
+        {cell.config for cell in loaded.cells if cell.server or cell.client}
+    )
     report.publish(folder, measured)

@@ -11,6 +11,7 @@ from lastbyte.analysis.trace.choice import Choice, choose
 from lastbyte.analysis.trace.connection import Connection
 from lastbyte.analysis.trace.page_load import PageLoad
 from lastbyte.analysis.trace.quic.connection import QuicConnection
+from lastbyte.errors import UsageError
 from lastbyte.scenario import Cell, Scenario
 from lastbyte.testbed.ends import consent
 from lastbyte.testbed.sweep.resume import require_measurable
@@ -32,6 +33,10 @@ def trace(
     is_page = [bool(scenario.cells[each.cell].page) for each in choices]
     choices = choices[: is_page.count(is_page[0])]
     cells = tuple(scenario.visit(scenario.cells[each.cell], each.sample) for each in choices)
+    if any(each.client for each in cells):
+        raise UsageError(
+            "a trace needs our client's TLS keys, and this cell or its baseline has `client`"
+        )
     consent.require(replace(scenario, cells=cells), allow_exec)
 
     print(f"Replaying sample {choices[0].sample} of cell {choices[0].cell}", file=sys.stderr)

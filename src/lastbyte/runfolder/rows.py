@@ -18,8 +18,8 @@ from lastbyte.runfolder.table import Table
 from lastbyte.scenario import Scenario
 from lastbyte.textfile import Block, read_blocks
 
-_TIMES_OF_SUCCESS = ["handshake_ms", "ttfb_ms", "ttlb_ms"]
-_ALWAYS = ["cell", "sample", "status", *_TIMES_OF_SUCCESS, "lag_ms", "handshake_lag_ms"]
+_ALWAYS = ["cell", "sample", "status", "handshake_ms", "ttfb_ms", "ttlb_ms"]
+_ALWAYS += ["lag_ms", "handshake_lag_ms"]
 _PLAIN_NAME = re.compile(r"(?!true$|false$)[a-z][a-z_-]*", re.ASCII | re.IGNORECASE)
 _SPREADSHEET_ROWS = 2**20
 
@@ -64,6 +64,7 @@ class _Rows:
     def __init__(self, table: Table, record: Mapping[str, Any]) -> None:
         self._table, self._record = table, record
         self._cells = [cell["columns"] for cell in record["scenario"]["cells"]]
+        self._has_our_client = np.array([not cell["client"] for cell in self._cells])
         self._seen = np.zeros((len(self._cells), record["scenario"]["samples"]), bool)
         self._values = {
             name: np.empty(self._seen.shape, np.int32 if kind is str else float)
@@ -84,7 +85,7 @@ class _Rows:
         place = self._place(rows)
         if fields.columns.intersection(list(self._cells[0])).size > 1:
             self._check_cells(fields, *place)
-        self._check_outcomes(rows)
+        self._check_outcomes(rows, self._has_our_client[place[0]])
         for name, values in self._values.items():
             values[place] = columns[name]
 
@@ -134,12 +135,13 @@ class _Rows:
             differs = plain & (fields["config"].astype(object) != configs)
             self._table.refuse_any(differs, f"its config is not that of its cell in {RECORD}")
 
-    def _check_outcomes(self, rows: pd.DataFrame) -> None:
+    def _check_outcomes(self, rows: pd.DataFrame, has_our_client: Any) -> None:
         ok, blank = rows["status"] == self._codes["status"].get("ok"), rows[_ALWAYS].isna()
+        lacks_earlier = blank["handshake_ms"] | blank["ttfb_ms"]  # The user's client may omit them.
         problems = {
             "it has no status": rows["status"] < 0,
             "it lacks a lag": blank["lag_ms"] | (blank["handshake_lag_ms"] > blank["handshake_ms"]),
-            "it is ok, but lacks a time": ok & blank[_TIMES_OF_SUCCESS].any(axis=1),
+            "it is ok, but lacks a time": ok & (blank["ttlb_ms"] | lacks_earlier & has_our_client),
             "it has a last byte, but is not ok": ~ok & ~blank["ttlb_ms"],
         }
         for problem, wrong in problems.items():

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from lastbyte.scenario.key import NAME, Key
 from lastbyte.scenario.pages.page import Page
 from lastbyte.scenario.values import (
-    COMMAND,
     COUNT,
     FLAG,
     PROVIDERS,
     SIZE,
     Choice,
+    Command,
     Free,
     read_line,
     read_name,
@@ -29,6 +29,7 @@ CIPHER = Choice(
 )
 PROTOCOL = Choice(("h1", "h2", "h3"))
 _CLASSICAL_GROUP = re.compile(r"x25519|x448|secp\d+r1|brainpool\w+|ffdhe\d+", re.IGNORECASE)
+_IN_BOTH = ("address", "port", "group", "cipher", "directory")
 _CHAIN = Free("a name or chain keys", read_name)
 
 # fmt: off
@@ -103,8 +104,11 @@ class Handshake:
         "providers", "Providers", PROVIDERS,
         "OpenSSL providers to load; a path needs `--allow-exec`").field()
     server: tuple[str, ...] | None = Key(
-        "server", "Server", COMMAND,
+        "server", "Server", Command((*_IN_BOTH, "files", "chain", "key", "ocsp", "client_root")),
         "starts your server in place of ours; needs `--allow-exec`").field()
+    client: tuple[str, ...] | None = Key(
+        "client", "Client", Command((*_IN_BOTH, "url", "host", "root")),
+        "runs your client for each sample, in place of ours; needs `--allow-exec`").field()
 
     @property
     def second_share(self) -> str | None:

@@ -57,7 +57,7 @@ def _read_configs(node: Node, catalog: Catalog) -> Configs:
 
 
 def _config_setting(key: Key, node: Node, catalog: Catalog) -> Setting:
-    if isinstance(node.value, list) and key.name not in ("server", "providers"):
+    if isinstance(node.value, list) and key.name not in ("server", "client", "providers"):
         node.fail("a config has one value for each key; a list belongs in the grid")
     return Setting(catalog.read(key, node), node.line, in_config=True)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from lastbyte.scenario.document import Node, ScenarioError
-from lastbyte.scenario.values import COMMAND, Free, Kind, Quantity, is_none, read_name
+from lastbyte.scenario.values import Command, Free, Kind, Quantity, is_none, read_name
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 NAME = Free("a name", read_name)
@@ -53,7 +53,7 @@ class Key:
     def read(self, node: Node) -> Any:
         value = None if self.is_unset(node) else self.kind.read(node)
         # A command is passed on as a list of words, so its words may hold anything.
-        if self.kind is not COMMAND:
+        if not isinstance(self.kind, Command):
             for part in value if isinstance(value, tuple) else [value]:
                 if isinstance(part, str) and CONTROL.search(part):
                     node.fail(f"{part!r} holds a control character")

@@ -11,7 +11,6 @@ from lastbyte.scenario.key import NAME, by_name, keys_of
 from lastbyte.scenario.key import Key as Key
 from lastbyte.scenario.link import LINK_KEYS as LINK_KEYS
 from lastbyte.scenario.values import (
-    COMMAND,
     COUNT,
     FLAG,
     PERCENTAGE,
@@ -19,6 +18,7 @@ from lastbyte.scenario.values import (
     TEXT,
     TIME,
     Choice,
+    Command,
     Free,
     read_line,
 )
@@ -125,5 +125,5 @@ def with_defaults(node: Node, keys: dict[str, Key], expected: str) -> dict[str, 
 
 def as_column(key: str, value: Any) -> Any:
     if isinstance(value, tuple):
-        return (shlex.join if CELL_KEYS[key].kind is COMMAND else ":".join)(value) or None
+        return (shlex.join if isinstance(CELL_KEYS[key].kind, Command) else ":".join)(value) or None
     return getattr(value, "name", value)

@@ -8,7 +8,7 @@ from lastbyte.scenario.document import Node, ScenarioError, parse, suggest
 from lastbyte.scenario.keys import CELL_KEYS, COLUMN_KEYS
 from lastbyte.scenario.population.reading import spelled_out
 
-_LITERAL = ("server", "title", "description", "file")
+_LITERAL = ("server", "client", "title", "description", "file")
 """Free text, in which YAML's punctuation means nothing."""
 
 

@@ -24,6 +24,7 @@ def check(cell: Cell) -> None:
         _compression,
         _stand_in,
         _user_server,
+        _user_client,
     ):
         for keys, reason in rule(cell):
             raise ScenarioError(cell.locate(*keys.split()), reason)
@@ -126,3 +127,23 @@ def _user_server(cell: Cell) -> Iterator[Refusal]:
             "record_size",
             "cannot be passed to your server; set it in that server's configuration",
         )
+
+
+def _user_client(cell: Cell) -> Iterator[Refusal]:
+    if not cell.client:
+        return
+    if cell.size_bytes == 0 and not cell.page:
+        yield "size client", "your client makes a request, so it needs a `size` of 1 or more"
+    only_ours = {
+        "resumption": cell.resumption != "none",
+        "client_chain client_chain.key": cell.client_chain,
+        "first_share": cell.first_share,
+        "hello": cell.hello != "minimal",
+        "requests": cell.requests > 1,
+        "page": cell.page,
+        "protocol": cell.protocol == "h3",
+        "group": cell.group.client_bytes,
+    }
+    for keys, is_given in only_ours.items():
+        if is_given:
+            yield keys, "this value needs our client, and cannot be passed to yours; leave it out"

@@ -16,10 +16,6 @@ Column = str | int | float | bool | None
 STAND_IN_MARK = " (stand-in)"
 NONE = frozenset({"none", "null", "~"})
 MAX_NAME_LENGTH = 100
-PLACEHOLDERS = (
-    *("address", "port", "files", "directory"),
-    *("chain", "key", "ocsp", "client_root", "group", "cipher"),
-)
 
 
 class Kind(Protocol):
@@ -184,18 +180,24 @@ def read_word(node: Node) -> str:
     return word
 
 
-def _read_command(node: Node) -> tuple[str, ...]:
-    if isinstance(node.value, list):
-        words = [item.text("an argument") for item in node.items()]
-    else:
-        try:
-            words = shlex.split(node.text("a command"))
-        except ValueError as error:
-            node.fail(f"the command cannot be split into words: {error}")
-    for name in re.findall(r"(?<!\$)\{(\w+)\}", " ".join(words)):
-        if name not in PLACEHOLDERS:
-            node.fail(f"{{{name}}} is not a placeholder{suggest(name, PLACEHOLDERS)}")
-    return tuple(words)
+@dataclass(frozen=True)
+class Command:
+    placeholders: tuple[str, ...]
+    accepts: str = "a command"
+
+    def read(self, node: Node) -> tuple[str, ...]:
+        if isinstance(node.value, list):
+            words = [item.text("an argument") for item in node.items()]
+        else:
+            try:
+                words = shlex.split(node.text(self.accepts))
+            except ValueError as error:
+                node.fail(f"the command cannot be split into words: {error}")
+        # ${name} is a shell's, and %{name} is curl's.
+        for name in re.findall(r"(?<![$%])\{(\w+)\}", " ".join(words)):
+            if name not in self.placeholders:
+                node.fail(f"{{{name}}} is not a placeholder{suggest(name, self.placeholders)}")
+        return tuple(words)
 
 
 def _read_providers(node: Node) -> tuple[str, ...]:
@@ -206,5 +208,4 @@ def _read_providers(node: Node) -> tuple[str, ...]:
 FLAG = Free("true or false", lambda node: Choice(("true", "false")).read(node) == "true")
 TEXT = Free("text", lambda node: " ".join(node.text("text").split()))
 WORD = Free("a name", lambda node: read_word(node).lower())
-COMMAND = Free("a command", _read_command)
 PROVIDERS = Free("names or paths, joined by colons", _read_providers)
