@@ -8,6 +8,7 @@ from scenario_text import load_grid, load_text, refusal
 from sweeps import ANY_LAG, lastbyte, sweep, write_scenario
 
 from lastbyte.commands.trace import trace
+from lastbyte.scenario.catalog import BUNDLED
 from lastbyte.testbed.headroom import answers
 
 PLAIN = "configs: {plain: {group: x25519, chain: p256}}\n"
@@ -44,9 +45,9 @@ def test_every_protocol_takes_longer_by_its_headers(tmp_path):
     assert (times[6] - times[4]).between(5, 25).all(), times
 
 
-def test_the_users_server_listens_on_each_version(tmp_path, openssl):
-    server = f"{openssl} s_server -accept {{address}}:{{port}} -cert {{chain}} -key {{key}} -www"
-    config = f"{{group: x25519, chain: {{key: p256, intermediates: 0}}, server: '{server}'}}"
+def test_the_users_server_listens_on_each_version(tmp_path, nginx):
+    server = f"{nginx} -e stderr -c {{template:{BUNDLED / 'nginx.conf'}}}"
+    config = f"{{group: x25519, chain: p256, server: '{server}'}}"
     text = f"{ANY_LAG}samples: 3\nconfigs: {{theirs: {config}}}\ngrid: {{rtt: 20ms, ip: [4, 6]}}"
     assert list(sweep(tmp_path, text, link="tun").status) == ["ok"] * 6
 
@@ -58,8 +59,8 @@ def test_ipv6_lowers_the_headroom_by_twenty_bytes_a_segment(tmp_path):
 
 
 def test_a_trace_shows_ipv6_and_what_a_burst_lost(tmp_path, tshark):
-    grid = "grid: {rtt: 20ms, bandwidth: 20Mbit, ip: 6, loss: 8%, loss_burst: 3, size: 100KB}"
-    scenario = write_scenario(tmp_path, f"{PLAIN}{ANY_LAG}samples: 12\ntimeout: 900ms\n{grid}")
+    grid = "grid: {rtt: 20ms, bandwidth: 2Mbit, ip: 6, loss: 8%, loss_burst: 3, size: 40KB}"
+    scenario = write_scenario(tmp_path, f"{PLAIN}{ANY_LAG}samples: 20\ntimeout: 900ms\n{grid}")
     run = tmp_path / "run"
     lastbyte("run", scenario, "--link", "tun", "--out", run)
     samples = pd.read_csv(run / "samples.csv").query("status == 'ok' and retransmissions_down > 2")
@@ -70,5 +71,5 @@ def test_a_trace_shows_ipv6_and_what_a_burst_lost(tmp_path, tshark):
         command = ["-r", run / f"trace-0-{sample}/trace.pcapng", "-Y", where]
         return len(subprocess.check_output([tshark, *command], text=True).splitlines())
 
-    assert count("ipv6") > 70 and count("not ipv6 or tcp.len > 1428") == 0
+    assert count("ipv6") > 30 and count("not ipv6 or tcp.len > 1428") == 0
     assert 2 < count('frame.comment == "lost"') < count("ipv6") / 2
