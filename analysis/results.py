@@ -76,7 +76,8 @@ class Result:
 
     @property
     def rows(self) -> Indices:
-        return np.concatenate([part.rows for part in self.parts])
+        first, *others = (part.rows for part in self.parts)
+        return np.concatenate([first, *others]) if others else first
 
     @property
     def shares(self) -> Values:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from lastbyte.analysis.findings.causes import Cause
@@ -53,7 +54,7 @@ class Standing:
 
     results: list[Result]
 
-    @property
+    @cached_property
     def compared(self) -> list[Result]:
         return [result for result in self.results if result.compared and result.change().pairs]
 
@@ -62,7 +63,7 @@ class Standing:
         found = [result for result in self.compared if is_settled(result.change(metric))]
         return sorted(found, key=lambda result: result.change(metric).pct.value)
 
-    @property
+    @cached_property
     def certain(self) -> list[Result]:
         return [result for result in self.settled() if is_certain(result.change())]
 

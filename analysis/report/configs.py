@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from lastbyte import selection
 from lastbyte.analysis.findings.ranking import Ranking, Standing
 from lastbyte.analysis.results import Result
 from lastbyte.analysis.run import Run
@@ -48,12 +47,8 @@ class Configs:
     def meaning(self, results: Sequence[Result]) -> str:
         """The group, the chains, and whatever else sets the config apart from the others."""
         first = results[0]
-        apart = [
-            name
-            for name in self._differing
-            if first.derived.get(name) == "config" or name in self._labels.identity
-        ]
-        unsaid = {"config", *_ENDS, *selection.LABELS}
+        apart = [name for name in self._differing if first.derived.get(name) == "config"]
+        unsaid = {*self._labels.identity, *_ENDS}
         names = [name for name in dict.fromkeys([*_ALWAYS, *apart]) if name not in unsaid]
         names = [name for name in names if not splitting(results, [name], [])]
         return self._labels.describe(first, [n for n in names if first.columns.get(n) is not None])

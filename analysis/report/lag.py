@@ -81,13 +81,13 @@ def _remeasured(run: Run) -> dict[str, int]:
 
 def table(run: Run, labels: Labels) -> Table:
     remeasured, over_budget = _remeasured(run), _over_budget(run)
-    rows: dict[Result, Sequence[Entry]] = {
-        cell: [
+
+    def row(cell: Result) -> list[Entry]:
+        return [
             *map(tables.number_entry, _spread(cell.measured("lag_ms"))),
             tables.count_entry(over_budget[cell.rows].sum()),
             tables.count_entry(remeasured.get(str(cell.columns["cell"]), 0)),
         ]
-        for cell in run.results({}, {})
-    }
+
     headings = ["Lag p50, ms", "Lag p99, ms", "Most, ms", "Over budget", "Measured again"]
-    return tables.per_result(labels, headings, rows)
+    return tables.per_result(labels, headings, run.results({}, {}), row)

@@ -32,7 +32,7 @@ class Reading:
             traffic.append(f"a mix of {self.labels.mix(run.view['mix'])}")
         shared = self.labels.shared(self.results)
         if traffic:
-            scope = f"for {' and '.join(traffic)}" + f" ({shared})" * bool(shared)
+            scope = f"for {' and '.join(traffic)}" + f", at {shared}" * bool(shared)
         elif self.labels.conditions or not shared:
             scope = f"in {wording.counted(len(self.results), 'cell')}" + f" ({shared})" * bool(
                 shared

@@ -15,8 +15,8 @@ from lastbyte.analysis.statistics import percentiles
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import Labels, splitting
 from lastbyte.analysis.text.page import Entry, Table
-from lastbyte.paired import Values
 
+_MOST_ROWS = 2000
 _HANDSHAKE_MEDIANS = {
     "Bytes up": "handshake_bytes_up",
     "Bytes down": "handshake_bytes_down",
@@ -34,14 +34,19 @@ def number_entry(value: float) -> Entry:
 
 
 def per_result(
-    labels: Labels, headings: Sequence[str], rows: dict[Result, Sequence[Entry]]
+    labels: Labels,
+    headings: Sequence[str],
+    results: Sequence[Result],
+    row: Callable[[Result], Sequence[Entry]],
 ) -> Table:
     """A table whose rows start with the columns that tell their results apart."""
-    names = list(dict.fromkeys([*labels.identity, *labels.conditions]))
-    names = [name for name in ["cell", *names] if all(name in result.columns for result in rows)]
+    shown = results[:_MOST_ROWS]
+    names = list(dict.fromkeys(["cell", *labels.identity, *labels.conditions]))
+    names = [name for name in names if all(name in result.columns for result in shown)]
     return Table(
         [*map(labels.heading, names), *headings],
-        [[*(_column(labels, result, n) for n in names), *rows[result]] for result in rows],
+        [[*(_column(labels, result, n) for n in names), *row(result)] for result in shown],
+        len(results) - len(shown),
     )
 
 
@@ -53,18 +58,17 @@ def _column(labels: Labels, result: Result, name: str) -> Entry:
 
 def changes(reading: Reading, results: Sequence[Result]) -> Table:
     failed = any(result.counts().failed for result in results)
-    rows: dict[Result, Sequence[Entry]] = {
-        result: [
+
+    def row(result: Result) -> list[Entry]:
+        return [
             count_entry(result.change().pairs),
             *(standings.added(reading, result, metric) for metric in ("ttfb", "ttlb")),
             standings.lost(result, "ttlb"),
             *([Entry(wording.share(result.failed_pct), order=result.failed_pct)] * failed),
         ]
-        for result in results
-        if result.compared
-    }
+
     headings = ["Pairs", "First byte", "Last byte", "Round trip lost", *["Failed"] * failed]
-    return per_result(reading.labels, headings, rows)
+    return per_result(reading.labels, headings, [r for r in results if r.compared], row)
 
 
 def times(reading: Reading, results: Sequence[Result], metric: str) -> Table:
@@ -74,8 +78,11 @@ def times(reading: Reading, results: Sequence[Result], metric: str) -> Table:
     layout = [(50, _time), (50, increase), (90, _time), (90, increase), (99, _time)]
     layout = [(at, entry) for at, entry in layout if compared or entry is _time]
     headings = [f"p{at}, ms" if entry is _time else f"p{at} increase" for at, entry in layout]
-    rows = {result: [entry(result, metric, at) for at, entry in layout] for result in results}
-    return per_result(reading.labels, headings, dict(rows))
+
+    def row(result: Result) -> list[Entry]:
+        return [entry(result, metric, at) for at, entry in layout]
+
+    return per_result(reading.labels, headings, results, row)
 
 
 def _time(result: Result, metric: str, percentile: float) -> Entry:
@@ -111,7 +118,7 @@ def handshakes(run: Run, labels: Labels) -> Table:
     cells = run.results({}, {})
     of_tls = [name for name in labels.conditions if name.startswith(_HANDSHAKE_KEYS)]
     names = [*labels.identity, *splitting(cells, of_tls, labels.identity)]
-    negotiated = run.samples.dropna(subset="negotiated_group").groupby("cell").first()
+    negotiated = run.samples.groupby("cell")[["negotiated_group", "negotiated_signature"]].first()
     rows = []
     for alike in grouped(cells, lambda cell: cell.values_of(names)).values():
         seen = negotiated[negotiated.index.isin([cell.columns["cell"] for cell in alike])]
@@ -138,24 +145,24 @@ _HANDSHAKE_KEYS = (
 
 def _median(cells: Sequence[Result], column: str) -> float:
     """Of the connections that completed their handshake."""
-    values: Values = np.concatenate(
-        [cell.measured(column)[~np.isnan(cell.measured("handshake_ms"))] for cell in cells]
-    )
-    values = values[~np.isnan(values)]
+    rows, samples = np.concatenate([cell.rows for cell in cells]), cells[0].estimator.samples
+    values = samples.column(column)[rows]
+    values = values[~np.isnan(values + samples.column("handshake_ms")[rows])]
     return float(np.median(values)) if len(values) else math.nan
 
 
 def failures(run: Run, labels: Labels) -> Table:
     failed = run.samples[run.samples["status"] != "ok"]
     causes = grouped(zip(failed["cell"], failed["status"], strict=True), lambda pair: pair[0])
-    rows: dict[Result, Sequence[Entry]] = {
-        cell: [
-            count_entry(len(cell.measured("sample"))),
-            count_entry(len(statuses)),
+
+    def row(cell: Result) -> list[Entry]:
+        counts = Counter(cause for _, cause in causes[cell.columns["cell"]])
+        return [
+            count_entry(len(cell.rows)),
+            count_entry(counts.total()),
             count_entry(cell.counts("handshake").failed),
-            Entry(", ".join(f"{n:,} {cause}" for (_, cause), n in Counter(statuses).most_common())),
+            Entry(", ".join(f"{count:,} {cause}" for cause, count in counts.most_common())),
         ]
-        for cell in run.cells
-        if (statuses := causes.get(cell.columns["cell"])) is not None
-    }
-    return per_result(labels, ["Connections", "Failed", "In the handshake", "Causes"], rows)
+
+    headings = ["Connections", "Failed", "In the handshake", "Causes"]
+    return per_result(labels, headings, [run.cells[number] for number in causes], row)

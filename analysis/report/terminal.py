@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -53,11 +54,13 @@ def show(reading: Reading) -> None:
 
 def _show_ranking(console: Console, reading: Reading) -> None:
     """What a config is, and why it is faster, go under the table to keep it narrow."""
-    headings, rows = standings.table(reading)
+    headings, rows, _ = standings.table(reading)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=0, show_edge=False)
-    table.add_column(headings[0], overflow="fold")
+    longest = max(cell_len(word) for name, *_ in rows for word in name.text.split(" "))
+    table.add_column(headings[0], overflow="fold", width=min(max(longest, 12), 24))
     for heading in headings[1:]:
-        table.add_column("\n".join(heading.rsplit(" ", 1)), justify="right", overflow="fold")
+        unit = ", ms" if heading.endswith(("byte", "CPU")) else ""
+        table.add_column(heading.replace(" ", "\n", 1) + unit, justify="right", overflow="fold")
     for name, *entries in rows[:_MOST_CONFIGS]:
         table.add_row(Text(name.text, "bold"), *map(_short, entries))
     if rows[_MOST_CONFIGS:]:
@@ -77,7 +80,9 @@ def _show_ranking(console: Console, reading: Reading) -> None:
 def _short(entry: Entry) -> Text:
     lines = entry.detail.splitlines()
     detail = "".join(f"\n{line}" for line in lines if not line.startswith(standings.FASTER))
-    return Text(entry.text, "dim" if entry.tone == "faint" else "").append(detail, "dim")
+    return Text(entry.text.replace(" ms", ""), "dim" if entry.tone == "faint" else "").append(
+        detail, "dim"
+    )
 
 
 def _claims(judgements: Sequence[Judgement]) -> Table:

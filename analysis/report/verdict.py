@@ -130,7 +130,7 @@ class _Comparison:
         worst = standing.settled()[-1]
         change = worst.change()
         if not ranking.is_certain(change):
-            doubtful = [r.change() for r in standing.settled() if r not in standing.certain]
+            doubtful = [c for r in standing.settled() if not ranking.is_certain(c := r.change())]
             return f"adds under {_bound(doubtful)}"
         if change.ms.value < 0:
             return f"saves {wording.percent(-change.pct.value)} or more"

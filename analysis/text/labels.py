@@ -49,6 +49,8 @@ class Labels:
         self._order = [name for name in _ORDER if name in self._columns]
         self._order += [name for name in self._columns if name not in (*_ORDER, SIZE)] + [SIZE]
         self._described = cache(self._describe)
+        differing = {*splitting(cells, self._order, []), *self._drawn} - selection.LABELS
+        self._may_differ = [name for name in self._order if name in differing]
         varying = self.varying(cells)
         self.contenders = list(view["baseline"]) or [n for n in varying if n in _COMPARED][:1]
         """The columns that say what is compared, such as `config`."""
@@ -62,7 +64,7 @@ class Labels:
         """The columns that differ between results, without those that only repeat another."""
         derivations = {frozenset(result.derived.items()) for result in results}
         chains = [_DETAILS | dict(derived) for derived in derivations]
-        differing = splitting(results, [n for n in self._order if n not in selection.LABELS], [])
+        differing = splitting(results, self._may_differ, [])
         return [
             name
             for name in differing
@@ -173,7 +175,7 @@ class Labels:
 
     def constants(self, results: Sequence[Result]) -> dict[str, str]:
         """Each key that is set, and alike in all the results, with its value."""
-        unsaid = selection.LABELS.union(splitting(results, self._order, []))
+        unsaid = selection.LABELS.union(splitting(results, self._may_differ, []))
         return {
             self.key(name): self.value(name, value)
             for name, value in results[0].columns.items()
@@ -195,10 +197,11 @@ class Labels:
 
 def splitting(results: Sequence[Result], names: Iterable[str], given: Sequence[str]) -> list[str]:
     """Those of `names` that differ between results which agree in the `given` columns."""
-    keys = [result.values_of(given) for result in results]
+    columns = [result.columns for result in results]
+    keys = [result.values_of(given) for result in results] if given else [()] * len(results)
     groups = len(set(keys))
     return [
         name
         for name in names
-        if len({(key, r.columns.get(name)) for key, r in zip(keys, results, strict=True)}) > groups
+        if len(set(zip(keys, [own.get(name) for own in columns], strict=True))) > groups
     ]

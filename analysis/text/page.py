@@ -25,6 +25,8 @@ class Entry(NamedTuple):
 class Table(NamedTuple):
     headings: Sequence[str]
     rows: Sequence[Sequence[Entry]]
+    left_out: int = 0
+    """How many more rows there would be."""
 
 
 class Picture(NamedTuple):

@@ -6,6 +6,7 @@ import pytest
 import simulated
 
 from lastbyte.analysis import publish
+from lastbyte.analysis.report import tables
 
 NAMES = ["<script>window.ran=1</script>", "=cmd|'/c x'!A1", r"$\frac{$ [/red] ../../up", '_"q" {0}']
 ONE_CELL = "samples: 1\ngrid: {group: x25519, chain: p256, rtt: 1ms}"
@@ -73,6 +74,12 @@ def test_1000_cells_stay_readable_and_can_be_sorted_and_filtered(page, large):
     assert rising == sorted(rising)
     table.locator("th").nth(place).click()
     assert column(place)[0] == "over the timeout"
+
+
+def test_a_table_says_how_many_rows_it_leaves_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "_MOST_ROWS", 2)
+    text = "samples: 1\ngrid: {group: x25519, chain: p256, rtt: [1ms, 2ms, 3ms, 4ms, 5ms]}"
+    assert "3 more rows are left out" in (published(tmp_path, text) / "report.html").read_text()
 
 
 def test_hostile_names_stay_text(page, tmp_path, capsys):
