@@ -37,6 +37,10 @@ def reach(change: Estimate) -> float:
     return max(-change.low, change.high)
 
 
+def _is_precise(change: Change) -> bool:
+    return is_small(change) or change.pct.high - change.pct.low < 2 * SMALL_COST_PCT
+
+
 def is_settled(change: Change) -> bool:
     return is_certain(change) or is_small(change)
 
@@ -59,9 +63,25 @@ class Standing:
         return [result for result in self.results if result.compared and result.change().pairs]
 
     def settled(self, metric: str = "ttlb") -> list[Result]:
-        """In order of their change in percent."""
-        found = [result for result in self.compared if is_settled(result.change(metric))]
-        return sorted(found, key=lambda result: result.change(metric).pct.value)
+        """In order of their change in percent.
+
+        The extremes of many results are often noise. So a wide interval may stand at an end only
+        if no other result is more surely that high, or that low.
+        """
+        changes = {r: r.change(metric).pct for r in self.compared if is_settled(r.change(metric))}
+        if not changes:
+            return []
+        surest = (
+            min(changes.values(), key=lambda c: c.high),
+            max(changes.values(), key=lambda c: c.low),
+        )
+        least, most = sorted(change.value for change in surest)
+        kept = [
+            r
+            for r, c in changes.items()
+            if least <= c.value <= most or _is_precise(r.change(metric))
+        ]
+        return sorted(kept, key=lambda result: changes[result].value)
 
     @cached_property
     def certain(self) -> list[Result]:

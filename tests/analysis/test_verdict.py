@@ -54,6 +54,15 @@ def test_a_large_change_that_may_be_noise_is_not_headlined(tmp_path):
     assert "leaves out 1 of 2 comparisons" in said
 
 
+def test_the_worst_cell_is_the_surest_and_not_the_noisiest(tmp_path):
+    def new(cell, sample):
+        return 150 if not cell["jitter_ms"] else 155 + 100 * (-1) ** sample
+
+    text = PAIR + "grid: {rtt: 50ms, jitter: [0ms, 5ms]}"
+    said = verdict.paragraph(read(tmp_path, text, change=taking(100, new)))
+    assert "adds up to 50.0%" in said and "leaves out 1 of 2" in said
+
+
 def test_too_few_samples_give_no_number(tmp_path):
     said = verdict.paragraph(read(tmp_path, PAIR.replace("100", "3") + "grid: {rtt: 50ms}"))
     assert said.endswith("has too few samples to judge.")
