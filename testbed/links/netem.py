@@ -94,9 +94,9 @@ class NetemLinks(Links):
             batch("tc", ["qdisc add dev lo root netem", "qdisc del dev lo root"])
         except LastbyteError:
             return "this kernel has no netem (`sudo modprobe sch_netem` may load it)"
-        has_user_server = any(cell.server for cell in cells)
-        if has_user_server and len(os.sched_getaffinity(0)) > 1 and not veth.may_steer():
-            return "netem needs sudo to keep the packets of your server in order"
+        has_user_program = any(cell.server or cell.client for cell in cells)
+        if has_user_program and len(os.sched_getaffinity(0)) > 1 and not veth.may_steer():
+            return "netem needs sudo to keep the packets of your server or client in order"
         return None
 
     def drained(self, lanes: Collection[int]) -> set[int]:

@@ -43,6 +43,7 @@ SAME_AS_CLEAN = {
     "bars": CLEAN.replace(",", " | "),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "more columns": 'ua,rtt_min,rtt_ms,size\n"a, ""b""",1,35,1200\n"c\nd",2,120.5,1234567\n,3,8,90',
+    "addresses": "ip," + CLEAN.rstrip().replace("\n", "\n192.0.2.1,"),
     "not UTF-8 elsewhere": CLEAN.encode().replace(b"\n", b",caf\xe9\n"),
     "a total": "day,rtt_ms,size\nMo,35,1200\nTu,120.5,1234567\nWe,8,90\nTotal,163.5,1235857\n",
     "two logs joined": "rtt_ms,size_bytes\n35,1200\nrtt_ms,size_bytes\n120.5,1234567\n8,90\n",

@@ -100,6 +100,7 @@ def test_keys_beside_a_drawn_network_win_and_the_uplink_follows(tmp_path):
         ("{rtt: {p50: 35}}", "", "needs a unit"),
         ("{network: {lte: 1, let: 2}}", "", "did you mean lte?"),
         ("{rtt: 1ms, size: {0: 1, 1KB: 99}}", "grid: {resumption: 0rtt}", ":1: size: the gain"),
+        ("{rtt: 1ms, loss: {1%: 50, 60%: 1}, loss_burst: {1: 1, 9: 9}}", "", "can lose at most"),
         ("web", "samples: 100001", "at most 100,000"),
         ("web", "mix: {network: [lte]}", "network is drawn"),
         ("web", "baseline: {size: 0}", "size_bytes is drawn"),
@@ -189,6 +190,13 @@ def test_a_row_of_another_visit_is_refused(run):
     path, _ = run
     edit_samples(path, with_field("size_bytes", "7"))
     assert "its size_bytes is not" in refusal(read_samples, path, read_record(path))
+
+
+def test_only_some_networks_may_have_a_key(tmp_path):
+    catalog = "catalog: {networks: {a: {rtt: 1ms, loss: 1%, loss_burst: 3, ip: 6}}}"
+    scenario = load(tmp_path, "{network: [a, lte]}", catalog)
+    assert set(drawn(scenario, "loss_burst", "ip")) == {(3, 6), (None, 4)}
+    assert Scenario.from_resolved(scenario.resolved()) == scenario
 
 
 def test_web_survives_json(tmp_path):

@@ -62,7 +62,9 @@ class Scenario:
     def check_rules(self) -> None:
         """Refuses combinations that cannot be measured. Reading an older run does not need it."""
         for cell in self.cells:
-            for visit in self.extreme_visits(cell):
+            # One rule ties these two together, so their extremes do not cover it.
+            are_tied = {"loss_pct", "loss_burst"} <= {*cell.drawn}
+            for visit in self.visits(cell) if are_tied else self.extreme_visits(cell):
                 rules.check(visit)
             quic_rules.check_in_run(cell, self.receive_buffer)
 

@@ -83,7 +83,8 @@ def _read_renamed(renamed: Mapping[str, Node]) -> dict[str, LogColumn | None]:
 def _columns(titles: Sequence[str], mapped: Mapping[str, LogColumn | None]) -> Iterator[LogColumn]:
     for index, title in enumerate(titles):
         found = [each for each in mapped.values() if each and _words(each.title) == _words(title)]
-        if not found and (own := _column_called(title)) and own.key.name not in mapped:
+        # In a log, a column called ip holds addresses and not the IP version.
+        if not found and (own := _column_called(title)) and own.key.name not in (*mapped, "ip"):
             found = [own]
         yield from (replace(column, title=title, index=index) for column in found)
 

@@ -48,7 +48,7 @@ class Population:
     def with_typical_values(self, cell: Cell) -> Cell:
         samples = range(min(len(self), _VISITS_FOR_TYPICAL))
         values = {
-            column: median_low(self.value(cell, column, sample) for sample in samples)
+            column: _median([self.value(cell, column, sample) for sample in samples])
             for column in cell.drawn
         }
         return replace(cell, **values)
@@ -61,6 +61,11 @@ class Population:
     def extremes(self) -> list[int]:
         """Sample numbers that cover each key's least and greatest number, and each of its names."""
         return sorted({n for values in self.visits.values() for n in _extremes(values)})
+
+
+def _median(values: Sequence[Any]) -> Any:
+    """A key such as loss_burst may have no value in some visits."""
+    return median_low([value for value in values if value is not None] or [None])
 
 
 def _extremes(values: Sequence[Any]) -> Iterator[int]:
