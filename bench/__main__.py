@@ -10,7 +10,7 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from bench import pace
+from bench import loading, pace
 from bench.watching import LASTBYTE, watch
 from lastbyte import caller
 
@@ -47,7 +47,7 @@ def time_command(label: str, repeats: int, *arguments: str | Path) -> None:
 
 def main(sweeps: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run the named sweeps and checks, or all of them. docs/performance.md lists them."""
-    if unknown := set(sweeps or ()) - {*SWEEPS, *PACE_CHECKS}:
+    if unknown := set(sweeps or ()) - {*SWEEPS, *PACE_CHECKS, "million"}:
         raise typer.BadParameter(f"no sweep is named {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
         if user := caller.behind_sudo():
@@ -64,6 +64,9 @@ def main(sweeps: Annotated[list[str] | None, typer.Argument()] = None) -> None:
         for name in [name for name in ("paper", "many") if name in runs]:
             time_command(f"`run --dry-run`, {name}", 3, "run", SWEEPS[name], "--dry-run")
             time_command(f"`report`, {name}", 1, "report", runs[name])
+        if "million" in (sweeps or ["million"]):
+            wall_s, peak_bytes = loading.time_load(Path(scratch, "million"))
+            print_row("`lastbyte.load`, million", f"{wall_s:.2f} s, {peak_bytes / 1e6:.0f} MB")
         print()
         checks = [SCENARIOS / f"{name}.yaml" for name in PACE_CHECKS if name in (sweeps or [name])]
         passed = [pace.check(scenario, Path(scratch)) for scenario in checks]

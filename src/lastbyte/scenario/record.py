@@ -78,7 +78,7 @@ def read_population(record: Mapping[str, Any], samples: int) -> Population | Non
 def _enough_to_check(key: Key, values: set[Any]) -> Collection[Any]:
     """Reading each of many numbers is slow, and those between two valid ones are valid."""
     types = (int,) if isinstance(key.kind, Quantity) and key.kind.whole else (int, float)
-    if values and isinstance(key.kind, Quantity):
+    if values and type(key.kind) is Quantity:
         others = [value for value in values if type(value) not in types or value != value]
         return others or [min(values), max(values)]
     return values

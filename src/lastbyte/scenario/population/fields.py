@@ -79,7 +79,7 @@ def _scale(kind: Quantity, unit: str) -> float | None:
 def read_fields(column: LogColumn, texts: Iterable[str], mark: str, catalog: Catalog) -> list[Any]:
     """A value or an `Unusable` for each text."""
     kind = column.key.kind
-    if not isinstance(kind, Quantity):
+    if type(kind) is not Quantity:  # An IP version is a number, but is chosen like a name.
         return [_name(column, text, catalog) for text in texts]
     reader = _Numbers(column, kind, mark)
     return list(map(reader.read, texts))

@@ -114,7 +114,7 @@ def _by_column(drawn: Mapping[str, Sequence[Any]]) -> dict[str, Sequence[Any]]:
 def _distribution(key: Key, node: Node, catalog: Catalog) -> Distribution:
     if isinstance(node.value, str):
         node = replace(node, value=[node])
-    if isinstance(key.kind, Quantity) and isinstance(node.value, dict):
+    if type(key.kind) is Quantity and isinstance(node.value, dict):
         names = (_NAMED_PERCENTILES.get(name.lower(), name.lower()) for name in node.value)
         matches = list(map(_PERCENTILE.fullmatch, names))
         if any(matches):
