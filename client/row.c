@@ -97,8 +97,8 @@ void row_print(const struct row *row, const struct server_report *server) {
     print_time("elapsed", row->elapsed);
     print_time("lag", row->lag);
     print_time("client_cpu", row->cpu);
-    print_count("retransmissions_up", row->retransmissions, row->uses_tcp);
-    print_count("retransmissions_down", server->retransmissions, row->uses_tcp && server->cpu != 0);
+    print_count("retransmissions_up", row->retransmissions, true);
+    print_count("retransmissions_down", server->retransmissions, server->cpu != 0);
     print_tcp("client_tcp", &row->handshake.tcp);
     if (server->cpu != 0) {
         print_server(server);

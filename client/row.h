@@ -18,7 +18,7 @@ struct handshake {
 struct row {
     uint32_t lane;
     const char *status;
-    bool only_holds, uses_tcp;
+    bool only_holds;
     struct handshake handshake;
     int64_t first_byte, last_byte, elapsed;
     int64_t lag, cpu;

@@ -47,7 +47,6 @@ void sample_start(const struct job *job) {
     sample->job = *job;
     sample->row.lane = address_lane(&job->source);
     sample->row.only_holds = job->only_holds;
-    sample->row.uses_tcp = strcmp(job->profile->settings.protocol, "h3") != 0;
     sample->lane = lane_hold(sample->row.lane, job->seed);
     sample->lane->has_foreign_client = job->only_holds;
     sample->started_at = clock_now();

@@ -109,13 +109,13 @@ static void http3_open(struct connection *base) {
     endpoint_act(endpoint);
 }
 
-/* ngtcp2 does not say how many packets it sent again. */
 static uint32_t http3_close(struct connection *base) {
     struct http3_connection *connection = WHOLE(base, base);
+    uint32_t resent = connection->requester.session.resends.count;
     endpoint_close(&connection->endpoint);
     requester_free(&connection->requester);
     free(connection);
-    return 0;
+    return resent;
 }
 
 const struct protocol http3 = {"h3", true, http3_create, http3_request, http3_open, http3_close};

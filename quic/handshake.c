@@ -66,7 +66,10 @@ static int send_hello(ngtcp2_conn *quic, void *session) {
                                      : NGTCP2_ERR_CALLBACK_FAILURE;
 }
 
-static int follow_retry(ngtcp2_conn *quic, const ngtcp2_pkt_hd *retry, void *session) {
+static int follow_retry(ngtcp2_conn *quic, const ngtcp2_pkt_hd *retry, void *owner) {
+    struct session *session = owner;
+    /* The hello that follows is a new flight, and no retransmission. */
+    session->resends = (struct resends){.count = session->resends.count};
     protection_use_initial_keys(quic, &retry->scid);
     return 0;
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common/require.h"
+#include "quic/resends.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter" /* the library fixes the callbacks' types */
 
@@ -168,6 +169,7 @@ static int seal(uint8_t *result, const ngtcp2_crypto_aead *aead, const ngtcp2_cr
                 const uint8_t *text, size_t size, const uint8_t *nonce, size_t nonce_size,
                 const uint8_t *header, size_t header_size) {
     size_t written;
+    resends_note_packet(header[0], text, size);
     return EVP_AEAD_CTX_seal(key->native_handle, result, &written, size + TAG_SIZE, nonce,
                              nonce_size, text, size, header, header_size)
                ? 0

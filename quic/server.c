@@ -49,6 +49,7 @@ static void hang_up(struct endpoint *endpoint) {
     if (endpoint->session->state == SESSION_FAILED) {
         report_failure(served->lane, "HTTP/3", endpoint->session->error);
     }
+    served->lane->server.retransmissions += endpoint->session->resends.count;
     report_cpu(served->lane, served->clock.cpu, served->handshake_cpu);
     served->lane->server_connections--;
     responder_free(&served->responder);

@@ -207,7 +207,9 @@ static size_t handshake_datagram_size(const struct session *session) {
 size_t session_write(struct session *session, uint8_t *datagram, int64_t now) {
     bool is_early = session->http == NULL;
     size_t capacity = is_early ? handshake_datagram_size(session) : session->datagram_size;
+    resends_begin_datagram(&session->resends);
     ngtcp2_ssize size = streams_write(session, datagram, capacity, now);
+    resends_end_datagram();
     check(session, size);
     if (size <= 0) {
         session->hello_bytes =

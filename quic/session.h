@@ -6,6 +6,7 @@
 #include <ngtcp2/ngtcp2.h>
 
 #include "common/clock.h"
+#include "quic/resends.h"
 #include "tls/profile.h"
 #include "tls/quic.h"
 
@@ -36,6 +37,7 @@ struct session {
     enum session_state state;
     char error[256];
     ngtcp2_ccerr farewell;
+    struct resends resends;
     long bytes_sent, bytes_received; /* in datagrams */
     /* Client: the bytes sent up to the end of its last hello. They set the server's allowance. */
     long hello_bytes;

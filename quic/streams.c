@@ -125,6 +125,7 @@ static ngtcp2_ssize write_part(struct session *session, uint8_t *datagram, size_
     if (taken < 0) {
         return size;
     }
+    resends_note_new_stream_bytes(taken);
     return check(session, nghttp3_conn_add_write_offset(session->http, stream, taken)) ?: size;
 }
 

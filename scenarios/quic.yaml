@@ -13,18 +13,19 @@ configs:
   mldsa44: {group: X25519MLKEM768, chain: mldsa44-web}
   mldsa44-leaf: {group: X25519MLKEM768, chain: mldsa44-leaf}
   mtc-landmark: {group: X25519MLKEM768, chain: mtc-landmark}
+  fndsa512: {group: X25519MLKEM768, chain: fndsa512-web}
   mldsa44+ticket: {group: X25519MLKEM768, chain: mldsa44-web, resumption: ticket}
-  mtc+1350: {group: X25519MLKEM768, chain: mtc-landmark, initial_datagram: 1350}
+  fndsa512+1350: {group: X25519MLKEM768, chain: fndsa512-web, initial_datagram: 1350}
   mldsa44+retry: {group: X25519MLKEM768, chain: mldsa44-web, quic_retry: true}
 
 grid:
   - &everywhere
-    config: [today, hybrid, mldsa44, mldsa44-leaf, mtc-landmark, mldsa44+ticket]
+    config: [today, hybrid, mldsa44, mldsa44-leaf, mtc-landmark, fndsa512, mldsa44+ticket]
     protocol: [h2, h3]
     network: [cable, lte]
     size: 8KB
   - <<: *everywhere
-    config: [mtc+1350, mldsa44+retry]
+    config: [fndsa512+1350, mldsa44+retry]
     protocol: h3
 
 figures:

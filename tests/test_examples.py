@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from http3 import need_quic
 from scenario_text import need_stack
 from sweeps import lastbyte, sweep
 
@@ -40,6 +41,8 @@ def test_a_bundled_scenario_runs_and_draws_its_figures(tmp_path, request, name):
     scenario = load(name)
     for stack in {cell.stack for cell in scenario.cells}:
         need_stack(stack)
+    if any(cell.protocol == "h3" for cell in scenario.cells):
+        need_quic()
     # The short timeout cuts off a lossy sample that would otherwise take a minute.
     options = ["--samples", 2, "--set", "timeout=4s", "--set", "lag_budget.floor=1s"]
     if any(cell.server or cell.client for cell in scenario.cells):

@@ -136,7 +136,7 @@ def _course(row: Mapping[str, Any]) -> str:
 
 
 def _resent(row: Mapping[str, Any]) -> int:
-    return int(row.get("retransmissions_up", 0) + row.get("retransmissions_down", 0))
+    return int(row["retransmissions_up"] + row.get("retransmissions_down", 0))
 
 
 def _waits(connection: Connection) -> Table:

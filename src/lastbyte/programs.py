@@ -52,8 +52,12 @@ def versions() -> dict[str, str]:
     }
 
 
+def has_quic() -> bool:
+    return "ngtcp2" in _origins()
+
+
 def require_quic() -> None:
-    if "ngtcp2" not in _origins():
+    if not has_quic():
         raise LastbyteError(
             "h3 was not built, as it needs ngtcp2 and nghttp3 1.0 or later. In a checkout,"
             " `make quic build` fetches the distribution's, and `make build QUIC=PREFIX` uses"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import quantile_test
 
+from lastbyte import programs
 from lastbyte.scenario import Cell, LagBudget, load
 from lastbyte.scenario.link import LINK_KEYS
 from lastbyte.testbed.sweep.measuring import measure_rows
@@ -56,7 +57,9 @@ class Comparison(NamedTuple):
 
 
 def cells() -> Sequence[Cell]:
-    return load(str(SCENARIO)).cells
+    """Without those at h3, in a build that lacks it."""
+    every = load(str(SCENARIO)).cells
+    return [cell for cell in every if cell.protocol != "h3" or programs.has_quic()]
 
 
 def measure(wanted: Sequence[Cell], link: str, form: Form) -> Rows:

@@ -1,10 +1,11 @@
 """One captured QUIC connection, and the one cause of waiting that TCP does not have."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from lastbyte.analysis.trace import messages, packets
-from lastbyte.analysis.trace.causes import Cause, Sender
+from lastbyte.analysis.trace.causes import PROMPT_MS, Cause, Sender
 from lastbyte.analysis.trace.connection import Connection
 from lastbyte.analysis.trace.packets import End, Frame, Packet
 from lastbyte.analysis.trace.quic import datagrams
@@ -27,27 +28,45 @@ class Balance(NamedTuple):
         return AMPLIFICATION_LIMIT * self.received - self.sent < _SMALLEST_DATAGRAM
 
 
-def _balance_before(every: Sequence[Packet], packet: Packet) -> Balance | None:
-    """As of the server's data before this. None if the client's address was proved by then."""
-    said = [each for each in every if each.sender == "server" and each.sent < packet.sent]
-    time = max(each.sent for each in said if not each.is_bare)
+def _spent_before(every: Sequence[Packet], packet: Packet) -> Balance | None:
+    """The allowance that held this packet back, if one did.
+
+    On a fast link the ACKs that lift the limit come together, and so do the packets that they free.
+    """
+    data = [each.sent for each in every if each.sender == "server" and not each.is_bare]
+    for gap_ms in (PROMPT_MS, 0):
+        time = max((sent for sent in data if sent < packet.sent - gap_ms), default=None)
+        if time is not None and (balance := _balance(every, time)) and balance.is_spent:
+            return balance
+    return None
+
+
+def _balance(every: Sequence[Packet], time: float) -> Balance | None:
+    """None if the client's address was proved by then."""
     heard = [each for each in every if each.sender == "client" and each.arrived <= time]
     if any(cast(Datagram, each).proves_address for each in heard):
         return None
-    sent = sum(len(each.payload) for each in said if each.sent <= time)
-    return Balance(sum(len(each.payload) for each in heard), sent)
+    said = [each for each in every if each.sender == "server" and each.sent <= time]
+    return Balance(*(sum(len(each.payload) for each in side) for side in (heard, said)))
 
 
 class _Sender(Sender):
     def __init__(self, every: Sequence[Packet], end: End, rtt_ms: float, window: int) -> None:
         super().__init__(every, end, rtt_ms, window)
+        # A long transfer has thousands of packets, and the limit ends with the first proof.
+        proofs = (
+            each.arrived
+            for each in every
+            if each.sender == "client" and cast(Datagram, each).proves_address
+        )
+        self._limited_until = min(proofs, default=math.inf) + PROMPT_MS
         self._every = every
 
     def _lifted_limit(
         self, packet: Packet, said: Sequence[Packet], heard: Sequence[Packet]
     ) -> Cause:
         is_new = packet.sender == "server" and not packet.repeats
-        if is_new and (balance := _balance_before(self._every, packet)) and balance.is_spent:
+        if is_new and packet.sent < self._limited_until and _spent_before(self._every, packet):
             return Cause.AMPLIFICATION
         return super()._lifted_limit(packet, said, heard)
 
@@ -78,7 +97,7 @@ class QuicConnection(Connection):
         return self._contents.of(cast(Datagram, packet))
 
     def _allowance(self, packet: Packet) -> str:
-        spent = _balance_before(self.packets, packet)
+        spent = _spent_before(self.packets, packet)
         assert spent
         return (
             f"the server may send three times the {spent.received:,} bytes it has received, and has"

@@ -14,7 +14,7 @@ _INTRODUCTION = (
 )
 _NOTES = {
     Outcome.NEVER_FITS: "Never fits: even a lone leaf certificate with this key is over the limit."
-    " Use a smaller key or group, or a larger initcwnd.",
+    " Use a smaller key or group, or a larger initcwnd (with h3, initial_datagram).",
     Outcome.NO_LIMIT: "No limit: no chain of up to 64 KB makes the server wait for long, because"
     " the link is slow or very short, or its initial window is large. Each KB still takes time.",
     Outcome.RESUMED: "Resumed: a resumed handshake sends no chain, so it has no limit.",

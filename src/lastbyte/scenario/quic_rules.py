@@ -30,6 +30,11 @@ def refusals(cell: Cell) -> Iterator[tuple[str, str]]:
 
 
 def check_in_run(cell: Cell, receive_buffer: int | None) -> None:
+    """What no single visit shows."""
+    if cell.protocol == "h3" and "congestion" in cell.drawn:
+        raise ScenarioError(
+            cell.locate("protocol"), "h3 cannot draw congestion for each visit; put it in the grid"
+        )
     if cell.protocol == "h3" and receive_buffer != RUN_KEYS["receive_buffer"].default_value:
         raise ScenarioError(
             cell.locate("protocol"),
@@ -57,8 +62,6 @@ def _with_h3(cell: Cell) -> Iterator[tuple[str, str]]:
 def _congestion(cell: Cell) -> Iterator[tuple[str, str]]:
     if cell.congestion not in _CONGESTION_CONTROLS:
         yield "congestion", f"h3 has {', '.join(_CONGESTION_CONTROLS)}, but no {cell.congestion}"
-    if "congestion" in cell.drawn:
-        yield "protocol", "h3 cannot draw congestion for each visit; put it in the grid"
     if cell.server and not _is_default(cell, "congestion"):
         yield "congestion", "a QUIC server has its own; set it in that server's configuration"
 
