@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from lastbyte.analysis.statistics import modes
 from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.statistics.pools import Indices
 from lastbyte.paired import Values
@@ -114,6 +115,13 @@ class Result:
     def samples_needed(self, metric: str, percentile: float) -> float:
         """For an interval, or else for a significant increase. NaN where no more would help."""
         return float(self.estimator.samples_needed(metric, percentile)[self.place])
+
+    def spans_modes(self, percentile: float) -> bool:
+        """Whether another pace could move this percentile of time to last byte to another mode."""
+        if not self.estimator.errors("ttlb")[3, self.place]:
+            return False
+        time = self.estimate("ttlb", percentile)
+        return time.supported and modes.is_a_gap(time.low, time.high, self.columns["rtt_ms"])
 
     def lag_ms(self, metric: str, percentile: float) -> float:
         return float(self.estimator.lags(metric, percentile)[self.place])

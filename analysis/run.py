@@ -27,10 +27,6 @@ class Run:
         self.columns = Columns(self.samples, self.scenario)
         self._made: dict[str, list[Result]] = {}
 
-    @property
-    def population(self) -> str:
-        return str(self.scenario["population"]["name"])
-
     @cached_property
     def cells(self) -> list[Result]:
         """Every planned cell, at the index of its number. Some may have no samples yet."""

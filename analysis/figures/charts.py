@@ -221,7 +221,7 @@ class _Builder:
         parts = [
             " ".join(subject) if subject[:1] == who else wording.sentence_case(" ".join(subject)),
             labels.shared(self.results, {*labels.conditions, *self.figure["where"]} - {"config"}),
-            f"{self.run.population} population" if self.run.drawn else "",
+            labels.population().removeprefix("the ") if self.run.drawn else "",
             f"pooled over {labels.mix(self.figure['mix'])}" if self.figure["mix"] else "",
             wording.percentile_name(*percentiles)
             if self.x and len(percentiles) == 1 and not self.is_mean

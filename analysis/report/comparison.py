@@ -11,6 +11,7 @@ from rich.text import Text
 
 from lastbyte import selection
 from lastbyte.analysis.report import provenance
+from lastbyte.analysis.report.percentile_table import TWO_MODES, time_text
 from lastbyte.analysis.report.terminal import plain_console
 from lastbyte.analysis.results import Result, grouped
 from lastbyte.analysis.run import Run
@@ -35,8 +36,8 @@ def _by_conditions(run: Run, aside: Collection[str]) -> dict[Any, Result]:
 class Change(NamedTuple):
     cell: Result
     percentile: int
-    before: Estimate
-    after: Estimate
+    later: Result
+    """The same cell in the second run."""
     percent: Estimate
     milliseconds: Estimate
 
@@ -60,7 +61,7 @@ def _change(old: Result, new: Result, percentile: int, comparisons: int) -> Chan
     widened = (np.array(estimates.corrected(time, comparisons)) for time in (after, before))
     lag_ms = np.array(old.lag_ms("ttlb", percentile) + new.lag_ms("ttlb", percentile))
     ms, pct = estimates.increases(next(widened), next(widened), lag_ms)
-    return Change(old, percentile, before, after, Estimate(*pct.tolist()), Estimate(*ms.tolist()))
+    return Change(old, percentile, new, Estimate(*pct.tolist()), Estimate(*ms.tolist()))
 
 
 def _aside(old: Run, new: Run, ignored: Sequence[str]) -> set[str]:
@@ -136,8 +137,8 @@ def _line(change: Change, regressed: bool) -> list[Text]:
     percent = wording.shown(change.percent.value, wording.signed_percent)
     return [
         Text(wording.percentile_name(change.percentile), "dim"),
-        Text(wording.shown(change.before.value, wording.number)),
-        Text(wording.shown(change.after.value, wording.number)),
+        Text(time_text(change.cell, change.percentile)),
+        Text(time_text(change.later, change.percentile)),
         Text(f"{'▲ ' * regressed}{percent}", style),
         Text(wording.interval(change.percent, wording.signed_percent), style),
     ]
@@ -151,6 +152,8 @@ def _coverage(old: Run, new: Run, found: Sequence[Change]) -> Iterator[str]:
         f" {only_new:,} only in B. The intervals are widened for the"
         " number of comparisons, and for the testbed's lag."
     )
+    if any(cell.spans_modes(one.percentile) for one in found for cell in (one.cell, one.later)):
+        yield TWO_MODES
     if unjudged := sum(not change.percent.supported for change in found):
         yield (
             f"Not judged: {wording.counted(unjudged, 'comparison')} with too few samples, or"

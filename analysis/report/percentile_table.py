@@ -20,6 +20,7 @@ _MOST_ROWS = 60
 _TITLE_WIDTHS = (9, 28)
 """The least and the most for the first column, which wraps."""
 _NAME_WIDTH = 36
+TWO_MODES = "A range spans two modes: the testbed's pace could move that time to either."
 _FASTER = "*"
 _MARKS = {
     "~": "~ not significant",
@@ -92,11 +93,19 @@ def _alone(name: str, cell: Result) -> list[list[Text]]:
     return [[Text(name), *(_entry(cell, percentile) + padding for percentile in _PERCENTILES)]]
 
 
+def time_text(cell: Result, percentile: float) -> str:
+    """The percentile, or its whole interval where the pace could change its mode."""
+    time = cell.estimate("ttlb", percentile)
+    if cell.spans_modes(percentile):
+        return f"{wording.number(time.low)}–{wording.number(time.high)}"
+    return wording.shown(time.value, wording.number)
+
+
 def _entry(cell: Result, percentile: float) -> Text:
     time, mark = cell.estimate("ttlb", percentile), _mark(cell, percentile)
     if math.isinf(time.value):
         return Text(f" {wording.TIMED_OUT}", "red")
-    entry = Text(f" {wording.number(time.value)}" + "?" * (mark == "?"))
+    entry = Text(f" {time_text(cell, percentile)}" + "?" * (mark == "?"))
     if cell.compared:
         increase = cell.estimate("ttlb", percentile, "increase_pct")
         large = increase.significant and abs(increase.value) >= SMALL_COST_PCT
@@ -118,6 +127,8 @@ def _mark(cell: Result, percentile: float) -> str:
 def _notes(cells: Sequence[Result]) -> Iterator[str]:
     used = {_mark(cell, percentile) for cell in cells for percentile in _PERCENTILES}
     yield from (note for mark, note in _MARKS.items() if mark in used)
+    if any(cell.spans_modes(percentile) for cell in cells for percentile in _PERCENTILES):
+        yield TWO_MODES
     if failed := sum(cell.counts().failed for cell in cells):
         yield f"{wording.counted(failed, 'failed connection')} counted as the slowest"
 

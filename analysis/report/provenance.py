@@ -25,7 +25,7 @@ def settings(run: Run) -> dict[str, str]:
         "receive_buffer": wording.byte_size(buffer) if buffer else "auto",
         "timeout": wording.milliseconds(scenario["timeout_ms"]),
     }
-    return found | ({"population": run.population} if run.drawn else {})
+    return found | ({"population": scenario["population"]["name"]} if run.drawn else {})
 
 
 def has_unseeded_loss(run: Run) -> bool:

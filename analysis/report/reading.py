@@ -27,7 +27,7 @@ class Reading:
     def scope(self) -> str:
         """What the ranked results stand for, such as "For the web population, on s2n-tls"."""
         run, library = self.run, self.configs.shared_library
-        traffic = [f"the {run.population} population"] if run.drawn else []
+        traffic = [self.labels.population()] if run.drawn else []
         if "cell" not in self.results[0].columns:
             traffic.append(f"a mix of {self.labels.mix(run.view['mix'])}")
         shared = self.labels.shared(self.results)

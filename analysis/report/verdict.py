@@ -53,7 +53,8 @@ class _Comparison:
 
     def _about_ranges(self, contenders: Sequence[Standing]) -> Iterator[str]:
         run, total = self.reading.run, sum(len(standing.compared) for standing in contenders)
-        if unsettled := total - sum(len(standing.settled()) for standing in contenders):
+        unsettled = total - sum(len(standing.settled()) for standing in contenders)
+        if 0 < unsettled < total:
             yield f"This leaves out {unsettled:,} of {total:,} comparisons, which are unsettled."
         if not (run.drawn or run.view["mix"]):
             yield "No average is given, because a grid does not say how common each cell is."
@@ -209,7 +210,6 @@ def _failures(reading: Reading) -> Iterator[str]:
         filter(None, [reading.configs.name(worst), reading.configs.setting(worst)])
     )
     timeout = f"{reading.run.scenario['timeout_ms'] / 1000:g} s"
-    yield (
-        f"Connections failed, most often with {where} ({wording.share(shares[worst])})."
-        f" A mean counts each failure as the {timeout} timeout."
-    )
+    yield f"Connections failed, most often with {where} ({wording.share(shares[worst])})."
+    if reading.ranking.contenders:
+        yield f"A mean counts each failure as the {timeout} timeout."

@@ -19,9 +19,17 @@ def gaps(ordered: Values, rtt_ms: Values) -> Flags:
     """Whether each sorted time starts a new mode. A failure starts none, and nor does a NaN RTT."""
     times = np.where(np.isinf(ordered), np.nan, ordered)
     early, late = (_at(times, _ranks(times, share)) for share in (0.05, 0.95))
-    wide = np.minimum(rtt_ms[..., None] / 2, _SMALLEST_GAP_SHARE * times)
-    least = np.maximum(wide, np.maximum(_SMALLEST_GAP_MS, (late - early) / 4))
+    least = np.maximum(_smallest_gap(times, rtt_ms[..., None]), (late - early) / 4)
     return np.asarray(np.diff(times, prepend=np.nan) >= least)
+
+
+def is_a_gap(earlier_ms: float, later_ms: float, rtt_ms: float) -> bool:
+    return bool(_smallest_gap(later_ms, rtt_ms) <= later_ms - earlier_ms < np.inf)
+
+
+def _smallest_gap(times: Values | float, rtt_ms: Values | float) -> Values:
+    wide = np.minimum(rtt_ms / 2, _SMALLEST_GAP_SHARE * times)
+    return np.asarray(np.maximum(wide, _SMALLEST_GAP_MS))
 
 
 def at_other_paces(times: Values, rtt_ms: Values) -> tuple[Values, Values] | None:

@@ -45,6 +45,7 @@ _DETAILS = {"jitter_distribution": "jitter_ms"}
 class Labels:
     def __init__(self, run: Run) -> None:
         cells, view, self._drawn = run.cells, run.view, run.drawn
+        self._population = run.scenario["population"]
         self._columns = {column["name"]: column for column in run.scenario["columns"]}
         self._order = [name for name in _ORDER if name in self._columns]
         self._order += [name for name in self._columns if name not in (*_ORDER, SIZE)] + [SIZE]
@@ -137,8 +138,14 @@ class Labels:
             return ""
         return MARK
 
+    def population(self) -> str:
+        """Its name is a catalog entry's, a file's, or words such as "given in the scenario"."""
+        name = self._population["name"]
+        return f"the population {name}" if " " in name else f"the {name} population"
+
     def contender(self, result: Result) -> str:
-        return self.describe(result, self.identity)
+        """A mix may pool the very key that is compared, which leaves no name."""
+        return self.describe(result, self.identity) or "the mix"
 
     def setting(self, result: Result) -> str:
         """The conditions of a result: those that vary in the run, or else its link and size."""

@@ -1,5 +1,6 @@
 """`lastbyte compare`."""
 
+import re
 import shutil
 
 import pytest
@@ -100,7 +101,7 @@ def test_the_samples_are_compared_and_not_a_stale_summary(make):
     assert comparison.compare(first, slower, 2)
 
 
-def test_a_mode_that_the_pace_chose_is_no_regression(make):
+def test_a_mode_that_the_pace_chose_is_no_regression(make, capsys):
     def with_slow_share(percent):
         def times(cell, sample):
             return {"ttlb_ms": 213 + sample / 1000 + 35 * (sample % 100 < percent)}
@@ -108,6 +109,7 @@ def test_a_mode_that_the_pace_chose_is_no_regression(make):
         return make(str(percent), SCENARIO.replace("[0%, 1%, 5%]", "0%"), change=times)
 
     assert not comparison.compare(with_slow_share(32), with_slow_share(70), 2)
+    assert re.search(r"p50 +213.\d–248.\d +213.\d–248.\d", capsys.readouterr().out)
     assert comparison.compare(with_slow_share(0), with_slow_share(100), 2)
 
 

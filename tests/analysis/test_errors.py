@@ -1,9 +1,14 @@
 """Errors that more samples would not reduce: the testbed's lag, and modes that its pace chooses."""
 
+import re
+
 import pytest
 from simulated import PAIR, row_of, run_of
 
 import lastbyte
+from lastbyte.analysis.report import terminal
+from lastbyte.analysis.report.reading import Reading
+from lastbyte.analysis.run import Run
 
 FAST, SLOW = 213, 248
 
@@ -28,6 +33,11 @@ def test_a_percentile_whose_mode_the_pace_could_change_spans_both(tmp_path, slow
     )
     assert rows.percentile.tolist() == spanning
     assert not rows.significant.any()
+
+
+def test_the_terminal_shows_both_modes(tmp_path, capsys):
+    terminal.show(Reading(Run(two_modes(tmp_path, 32))))
+    assert re.search(r"p50 +213.0 +213.0–248.0 +~", capsys.readouterr().out)
 
 
 def test_modes_that_loss_chooses_keep_their_narrow_interval(tmp_path):
