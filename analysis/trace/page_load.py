@@ -139,7 +139,9 @@ class PageLoad:
         *_, answer, download = self.stretches(request)
         handshake, earlier = self.handshakes[request.connection], self._ahead_of(request)
         if earlier:
-            return [answer._replace(start=earlier.last_byte), download], earlier
+            since = earlier.last_byte
+            later = download._replace(start=max(since, download.start))
+            return [answer._replace(start=since), later], earlier
         path = [answer, download]
         if handshake.done > request.due:
             path = [*self._handshake_stretches(request.connection), *path]
@@ -151,11 +153,14 @@ class PageLoad:
         return [Stretch(Phase.PAUSE, since, path[0].start, request.number), *path], cause
 
     def _ahead_of(self, request: Request) -> Request | None:
-        """On HTTP/1.1, the request that had to finish before this one could have the connection."""
+        """The request on the same connection that this one had to wait behind, if any."""
         carried = self._carried[request.connection]
-        place = carried.index(request)
-        waited = place > 0 and request.due < carried[place - 1].last_byte <= request.sent
-        return carried[place - 1] if waited else None
+        earlier = [r for r in carried[: carried.index(request)] if r.last_byte <= request.last_byte]
+        ahead = max(earlier, key=lambda each: each.last_byte, default=None)
+        # HTTP/1.1 holds the request back. The others send it, and its response joins a queue.
+        is_h1 = self.cell["protocol"] == "h1"
+        soonest = request.due if is_h1 else self._ready(request) + self.cell["rtt_ms"]
+        return ahead if ahead and ahead.last_byte > soonest else None
 
     def _opener(self, handshake: Handshake) -> Request:
         """The request for which the connection was opened."""
