@@ -1,0 +1,1 @@
+"""Compares real Chromium on our links with the replay of its own HAR file."""
