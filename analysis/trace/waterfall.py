@@ -35,7 +35,9 @@ def content(traces: Sequence[Traced[PageLoad]], scenario: Mapping[str, Any]) -> 
     ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, axis_ms)
     return story.opening(traces, scenario, {phase: _kind(phase) for phase in Phase}) | {
         "summaries": [summary(each) for each in traces],
-        "ticks": [(100 * tick / axis_ms, f"{tick / 1000:g} s") for tick in ticks if tick <= axis_ms],
+        "ticks": [
+            (100 * tick / axis_ms, f"{tick / 1000:g} s") for tick in ticks if tick <= axis_ms
+        ],
         "legend": [(_kind(phase), phase) for phase in Phase if phase != Phase.UNFINISHED],
         "panels": [
             (

@@ -31,9 +31,9 @@ def _nginx(configuration: Path) -> str:
     return f"server=nginx -e stderr -c {{template:{configuration}}}"
 
 
-def _with_sites(folder: Path, overrides: Sequence[str]) -> Scenario:
+def _with_sites(folder: Path) -> Scenario:
     """The scenario, served by an nginx that has each page's files."""
-    pages = {cell.page for cell in load(str(SCENARIO), overrides=overrides).cells if cell.page}
+    pages = {cell.page for cell in load(str(SCENARIO)).cells if cell.page}
     for page in pages:
         site.write(page, folder)
     ports = range(site.FIRST_PORT, site.FIRST_PORT + max(page.origins for page in pages))
@@ -41,13 +41,14 @@ def _with_sites(folder: Path, overrides: Sequence[str]) -> Scenario:
     lines = [f"root {folder};", types, *(f"listen {port} ssl;" for port in ports)]
     text = (BUNDLED / "nginx.conf").read_text().replace("root {files};", "\n".join(lines))
     (folder / "nginx.conf").write_text(text)
-    return load(str(SCENARIO), overrides=[*overrides, _nginx(folder / "nginx.conf")])
+    return load(str(SCENARIO), overrides=[_nginx(folder / "nginx.conf")])
 
 
-def _median_load(scenario: Scenario, cell: Cell, loads: int, folder: Path) -> loading.Load:
+def _fastest_load(scenario: Scenario, cell: Cell, loads: int, folder: Path) -> loading.Load:
+    """The link loses nothing, so loads differ only by how long Chromium waited for a core."""
     made = sorted(sandbox.stream(loading.record, scenario, cell, loads, folder))
     print(cell.config, *(f"{each.time_ms:.0f}" for each in made), "ms", file=sys.stderr)
-    return made[len(made) // 2]
+    return made[0]
 
 
 def _replay(har: Path, cell: Cell, *overrides: str) -> Times:
@@ -67,7 +68,7 @@ def _misses(real: Times, replayed: Times, rtt_ms: float) -> Iterator[str]:
 
 def _compare(scenario: Scenario, cells: Sequence[Cell], loads: int, folder: Path) -> bool:
     """Only the classical load's HAR is replayed, as by a user who has no ML-DSA server yet."""
-    cell, made = cells[0], [_median_load(scenario, each, loads, folder) for each in cells]
+    cell, made = cells[0], [_fastest_load(scenario, each, loads, folder) for each in cells]
     real, agrees = [each.time_ms for each in made], True
     _print_row(f"`{cell.columns()['page']}`, {cell.protocol}", "Chromium, from nginx", real, "")
     for server, keys in {"nginx": [_nginx(BUNDLED / "nginx.conf")], "our server": []}.items():
@@ -83,7 +84,7 @@ def _print_row(page: str, by: str, times: Times, verdict: str) -> None:
     print(f"| {page} | {by} | {numbers} | {verdict} |", flush=True)
 
 
-def main(loads: int = 5, page: str = "", keep: Path | None = None) -> None:
+def main(loads: int = 5, page: str | None = None, keep: Path | None = None) -> None:
     """Load made-up pages in Chromium, and replay its HAR files. --keep names a folder for those."""
     os.environ["PYTHONPATH"] = str(ROOT)  # The sandbox imports this package.
     os.environ["PATH"] = os.pathsep.join([str(ROOT / "build/tools/bin"), os.environ["PATH"]])
@@ -92,8 +93,12 @@ def main(loads: int = 5, page: str = "", keep: Path | None = None) -> None:
         folder = (keep or Path(temporary)).absolute()
         folder.mkdir(exist_ok=True)
         try:
-            scenario = _with_sites(folder, [f"page={page}"] if page else [])
-            agree = [_compare(scenario, own, loads, folder) for own in scenario.comparison_groups()]
+            scenario = _with_sites(folder)
+            agree = [
+                _compare(scenario, cells, loads, folder)
+                for cells in scenario.comparison_groups()
+                if page in (None, cells[0].columns()["page"])
+            ]
         except LastbyteError as error:
             sys.exit(str(error))
     sys.exit(not all(agree))

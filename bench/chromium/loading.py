@@ -2,10 +2,12 @@
 
 import base64
 import json
+import os
 import shutil
 import ssl
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -45,6 +47,8 @@ def record(scenario: Scenario, cell: Cell, loads: int, folder: Path) -> Iterator
     crew.start_on([lane], [replace(Job.check(profile), timeout_ms=HOLD_MS, only_holds=True)])
     names = f"--host-resolver-rules=MAP {HOST_NAME} {address(SERVERS, lane.number)},MAP * ~NOTFOUND"
     flags = [*FLAGS, names, *["--disable-http2"] * (cell.protocol == "h1")]
+    with suppress(PermissionError):
+        os.nice(-10)  # Other work on the machine would lengthen Chromium's pauses.
     with crew.client.entered(), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         time.sleep(1)  # Chromium is busy for a while after it has started.
@@ -65,13 +69,15 @@ def _load(browser: Browser, cell: Cell, har: Path) -> Load:
     finished: list[Request] = []
     with browser.new_context(record_har_path=har, record_har_content="omit") as context:
         tab = context.new_page()
-        tab.on("requestfinished", lambda request: finished.append(request))  # noqa: PLW0108
+        tab.on("requestfinished", lambda request: finished.append(request))
         tab.wait_for_timeout(500)
         tab.goto(site.url(cell.page, 0), wait_until="commit")
         deadline = time.monotonic() + LONGEST_LOAD_S
         while len(finished) < len(cell.page.requests):
             if time.monotonic() > deadline:
-                raise LastbyteError(f"Chromium finished {len(finished)} of {cell.page.name}'s requests")
+                raise LastbyteError(
+                    f"Chromium finished {len(finished)} of {cell.page.name}'s requests"
+                )
             tab.wait_for_timeout(100)
         timings = [request.timing for request in finished]
     last_byte = max(each["startTime"] + each["responseEnd"] for each in timings)

@@ -45,7 +45,11 @@ def _document(page: Page, number: int) -> str:
 
 def _script(page: Page, number: int) -> str:
     followers = [
-        ("script" if _followers(page, each) else "img", url(page, each), page.requests[each].pause_ms)
+        (
+            "script" if _followers(page, each) else "img",
+            url(page, each),
+            page.requests[each].pause_ms,
+        )
         for each in _followers(page, number)
     ]
     return (

@@ -5,6 +5,7 @@ import json
 import socket
 import ssl
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 
@@ -13,6 +14,7 @@ import pytest
 from lastbyte import programs
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Chain
+from lastbyte.scenario.catalog import BUNDLED
 from lastbyte.testbed.certificates import HOST_NAME, Issuer
 from lastbyte.testbed.host.child import as_words
 
@@ -251,6 +253,23 @@ def test_a_stock_http_client_keeps_its_connection_alive(our_server, issuer):
             response = client.getresponse()
             assert (response.status, len(response.read())) == (200, size)
         assert client.sock.version() == "TLSv1.3"
+
+
+@pytest.mark.parametrize("ours", [""], indirect=True)
+def test_chromium_verifies_our_server(
+    our_server, issuer, chromium, user_namespace, tmp_path_factory
+):
+    served = issuer.issue(Chain("mldsa44"))
+    url = f"https://{HOST_NAME}:{our_server(served, protocol='h2')}/bytes/{SIZE}"
+
+    def fetch(root):
+        command = [sys.executable, BUNDLED / "chromium_client.py", url, LOOPBACK, root]
+        command.append(tmp_path_factory.mktemp("profile"))
+        return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+
+    times = json.loads(fetch(served.root).stdout)
+    assert 0 < times["tcp_ms"] < times["handshake_ms"] < times["ttfb_ms"] < times["ttlb_ms"]
+    assert "ERR_CERT_AUTHORITY_INVALID" in fetch(issuer.issue(Chain("p256")).root).stderr
 
 
 def test_tls_1_2_is_refused(our_server, s_client, issuer):

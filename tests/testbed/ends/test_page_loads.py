@@ -1,13 +1,22 @@
 """Whole pages over real links, and what the report and a trace make of them."""
 
-from pathlib import Path
+import os
+import signal
+import subprocess
+import time
+from dataclasses import replace
 
 import pandas as pd
 import pytest
+from lanes import in_sandbox, start_crew
 from sweeps import ANY_LAG, lastbyte, sweep, write_scenario
 
+from lastbyte.commands import tracing
+from lastbyte.scenario import Link
+from lastbyte.scenario.catalog import Catalog
+from lastbyte.testbed.sweep.job import Job
+
 RTT_MS = 100
-NGINX = Path(__file__).parents[3] / "scenarios/nginx.conf"
 CATALOG = """
 catalog:
   pages:
@@ -93,8 +102,46 @@ def test_a_page_that_runs_out_of_time_in_a_pause_is_a_timeout(tmp_path, sanitize
     assert rows["ttfb_ms"].notna().all()
 
 
-def test_nginx_serves_a_page(tmp_path, nginx_on_path):
-    server = f"server: 'nginx -e stderr -c {{template:{NGINX}}}'"
-    grid = f"grid: {{group: x25519, chain: p256, page: three-origins, rtt: {RTT_MS}ms, {server}}}"
-    rows = sweep(tmp_path, f"{ANY_LAG}samples: 2\n{grid}")
-    assert round_trips(rows["ttlb_ms"]) == [9, 9]
+def test_a_trace_numbers_the_handshakes_on_the_critical_path(run, tmp_path, capsys, page, tshark):
+    rows = pd.read_csv(run / "samples.csv").query("config == 'mldsa' and protocol == 'h2'")
+    tracing.trace(run, str(rows["cell"].iloc[0]), 0, 50, tmp_path, allow_exec=False)
+    assert capsys.readouterr().out.count("It waited for 3 of its 3 handshakes") == 2
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((tmp_path / "trace.html").as_uri())
+    assert page.locator(".line b").all_inner_texts() == ["1", "2", "3"] * 2
+    added = page.locator("#causes tr", has_text="TLS handshake").locator("td").last.inner_text()
+    assert round(float(added) / RTT_MS) == 3
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+    command = [tshark, "-r", tmp_path / "trace.pcapng", "-Y", "http2.headers.status == 200"]
+    assert len(subprocess.check_output(command, text=True).splitlines()) == 3
+
+
+def stalled_loads(stall_s):
+    """Loads that are at different stages when the client, the server or the link stops."""
+    crew, profile = start_crew("tun")
+    page = Catalog().pages.find("three-origins")
+    job = Job(profile, Link(rtt_ms=40), 0, 20_000, 0.012, page=page)
+    outcomes = [crew.complete([replace(job) for _ in range(5)])]
+    for child in crew._launcher.children:
+        crew.start([replace(job) for _ in range(10)])
+        time.sleep(0.27)
+        os.kill(child._process.pid, signal.SIGSTOP)
+        time.sleep(stall_s)
+        os.kill(child._process.pid, signal.SIGCONT)
+        outcomes.append([])
+        while len(outcomes[-1]) < 10:
+            time.sleep(0.02)
+            outcomes[-1] += [row for _, row in crew.collect()]
+    crew.close()
+    yield outcomes
+
+
+def test_a_stall_on_a_later_connection_shows_as_lag():
+    clean, *stalled = in_sandbox(stalled_loads, 0.15)
+    least_ms = min(row["ttlb_ms"] for row in clean)
+    assert len(stalled) == 3
+    for rows in stalled:
+        assert max(row["ttlb_ms"] for row in rows) > least_ms + 50
+        assert all(row["ttlb_ms"] - row["lag_ms"] < least_ms + 15 for row in rows)

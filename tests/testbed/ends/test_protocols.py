@@ -66,11 +66,11 @@ def test_a_classical_server_takes_a_browsers_second_share(cells):
 
 
 def test_our_client_fetches_from_nginx_over_http2(tmp_path, nginx_on_path):
-    server = f"nginx -e stderr -c {{template:{NGINX}}}"
-    text = f"configs: {{nginx: {{server: '{server}', group: x25519, size: 1, requests: 3}}}}"
-    rows = sweep(tmp_path, HEAD + text, link="tun")
-    assert set(rows["negotiated_protocol"]) == {"h1", "h2"}
-    assert round_trips(rows.groupby("protocol")["ttlb_ms"].median()) == [5, 5]
+    shared = f"server: 'nginx -e stderr -c {{template:{NGINX}}}', group: x25519"
+    configs = f"three: {{{shared}, size: 1, requests: 3}}, page: {{{shared}, page: three-origins}}"
+    rows = sweep(tmp_path, f"{HEAD}configs: {{{configs}}}", link="tun")
+    assert (rows["negotiated_protocol"] == rows["protocol"]).all()
+    assert round_trips(rows.groupby(["config", "protocol"])["ttlb_ms"].median()) == [9, 9, 5, 5]
 
 
 @pytest.mark.parametrize(
