@@ -36,7 +36,8 @@ def test_an_example_in_the_docs(tmp_path, name):
     assert set(samples.status) == {"ok"}
 
 
-@pytest.mark.parametrize("name", bundled())
+# Chromium takes seconds to start, so test_interop.py runs that example's client alone.
+@pytest.mark.parametrize("name", [name for name in bundled() if name != "chromium"])
 def test_a_bundled_scenario_runs_and_draws_its_figures(tmp_path, request, name):
     scenario = load(name)
     for stack in {cell.stack for cell in scenario.cells}:
@@ -45,6 +46,8 @@ def test_a_bundled_scenario_runs_and_draws_its_figures(tmp_path, request, name):
         need_quic()
     # The short timeout cuts off a lossy sample that would otherwise take a minute.
     options = ["--samples", 2, "--set", "timeout=4s", "--set", "lag_budget.floor=1s"]
+    if any(cell.page for cell in scenario.cells):
+        options += ["--set", "network=fios"]
     if any(cell.server or cell.client for cell in scenario.cells):
         request.getfixturevalue("nginx_on_path")
         options.append("--allow-exec")

@@ -54,5 +54,6 @@ def _script(page: Page, number: int) -> str:
     ]
     return (
         f"for (const [tag, src, pause] of {json.dumps(followers)}) setTimeout(() =>"
-        " document.documentElement.append(Object.assign(document.createElement(tag), {src})), pause)"
+        " document.documentElement.append(Object.assign(document.createElement(tag), {src})),"
+        " pause)"
     )

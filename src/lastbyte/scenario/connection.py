@@ -104,7 +104,8 @@ class Handshake:
         "providers", "Providers", PROVIDERS,
         "OpenSSL providers to load; a path needs `--allow-exec`").field()
     server: tuple[str, ...] | None = Key(
-        "server", "Server", Command((*_IN_BOTH, "protocol", "files", "chain", "key", "ocsp", "client_root")),
+        "server", "Server",
+        Command((*_IN_BOTH, "protocol", "files", "chain", "key", "ocsp", "client_root")),
         "starts your server in place of ours; needs `--allow-exec`").field()
     client: tuple[str, ...] | None = Key(
         "client", "Client", Command((*_IN_BOTH, "url", "host", "root")),
