@@ -47,7 +47,7 @@ def test_a_bundled_scenario_runs_and_draws_its_figures(tmp_path, request, name):
     # The short timeout cuts off a lossy sample that would otherwise take a minute.
     options = ["--samples", 2, "--set", "timeout=4s", "--set", "lag_budget.floor=1s"]
     if any(cell.page for cell in scenario.cells):
-        options += ["--set", "network=fios"]
+        options += ["--set", "rtt=10ms", "--set", "bandwidth=50Mbit"]
     if any(cell.server or cell.client for cell in scenario.cells):
         request.getfixturevalue("nginx_on_path")
         options.append("--allow-exec")
