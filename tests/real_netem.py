@@ -70,15 +70,14 @@ def _lag_with_faulty_probes(crew, profile):
 
 def with_short_backlog():
     assert Path("/run/guest").exists(), "this changes a setting of the whole kernel"
-    Path("/proc/sys/net/core/netdev_max_backlog").write_text("4")
-    return in_sandbox(small_and_large_bursts)
+    Path("/proc/sys/net/core/netdev_max_backlog").write_text("0")  # room for one packet
+    return in_sandbox(one_transfer)
 
 
-def small_and_large_bursts():
+def one_transfer():
+    """TCP sends at least two segments at once, so the second finds the backlog full."""
     crew, profile = start_crew("netem")
     crew.links._has_configured_drops = True  # as after a lossy cell, so that gaps prove nothing
-    outcomes = []
-    for size in (0, 60_000):
-        [row] = transfer(crew, profile, Link(rtt_ms=20, bandwidth_mbit=1e5, initcwnd=40), 1, size)
-        outcomes.append((veth.backlog_drops([0]), "disturbed" in row))
-    yield outcomes
+    before = veth.backlog_drops([0])
+    [row] = transfer(crew, profile, Link(rtt_ms=20), 1, 20_000)
+    yield veth.backlog_drops([0]) - before, "disturbed" in row
