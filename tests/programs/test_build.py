@@ -87,3 +87,11 @@ def test_only_ci_fails_a_skip(tmp_path, skip):
 
     assert status("") == 0
     assert status("true") != 0
+
+
+def test_a_system_without_quics_libraries_is_told_to_name_a_prefix(script, tmp_path):
+    result = script("quic-libraries", tmp_path / "quic", commands={"apt-get": "exit 0"})
+    assert result.returncode == 1
+    assert "apt knows no mirror" in result.stderr
+    assert "make QUIC=/path/to/prefix" in result.stderr
+    assert not list((tmp_path / "quic").iterdir())

@@ -68,7 +68,9 @@ class _Sender(Sender):
         is_new = packet.sender == "server" and not packet.repeats
         if is_new and packet.sent < self._limited_until and _spent_before(self._every, packet):
             return Cause.AMPLIFICATION
-        return super()._lifted_limit(packet, said, heard)
+        # A program handles ACKs later than the kernel captures them, so the newest may be unread.
+        read = heard[: self._heard_by(packet.sent - PROMPT_MS)]
+        return super()._lifted_limit(packet, said, [*read[-1:], heard[-1]] if read else heard)
 
     def _follows_loss(
         self, packet: Packet, said: Sequence[Packet], heard: Sequence[Packet]
