@@ -117,9 +117,9 @@ def notes(reading: Reading) -> Iterator[str]:
     contenders = reading.ranking.contenders
     if any(len(standing.compared) > 1 for standing in contenders):
         yield (
-            "Times are the least and the most mean added time over the conditions, and the order"
-            " is by the most. Unsettled means an interval too wide to count. A round trip is lost"
-            " where most connections wait one more, by the first or by the last byte."
+            "Each range is of the mean added time, from the best conditions to the worst, and the"
+            " worst sets the order. It leaves out unsettled results, whose intervals are too wide."
+            " A round trip is lost where most connections wait one more by the first or last byte."
         )
     elif contenders:
         yield (

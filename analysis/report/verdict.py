@@ -17,6 +17,7 @@ from lastbyte.analysis.text.wording import counted, listed
 
 _MOST_CONFIGS = 5
 _NOTABLE_POINTS = 10
+_NOTABLY_MORE = 1.1
 
 
 def paragraph(reading: Reading) -> str:
@@ -135,13 +136,19 @@ class _Comparison:
             return f"adds under {_bound(doubtful)}"
         if change.ms.value < 0:
             return f"saves {wording.percent(-change.pct.value)} or more"
-        time = wording.milliseconds(change.ms.value)
+        longest = max(result.change().ms.value for result in standing.certain)
         if not is_first:
-            return f"adds up to {wording.percent(change.pct.value)} ({time})"
-        reason = self._main_reason(worst)
-        because = self._because(worst, reason) if reason and not reason.is_wait else ""
-        share = wording.with_interval(change.pct, wording.percent)
-        return f"adds up to {share}, which is {time} for {self.configs.setting(worst)}{because}"
+            percent = wording.percent(change.pct.value)
+            return f"adds up to {percent} and {wording.milliseconds(longest)}"
+        said = (
+            f"adds up to {wording.with_interval(change.pct, wording.percent)}, which is"
+            f" {wording.milliseconds(change.ms.value)} for {self.configs.setting(worst)}"
+        )
+        if (reason := self._main_reason(worst)) and not reason.is_wait:
+            said += self._because(worst, reason)
+        if longest > _NOTABLY_MORE * change.ms.value:
+            said += f". Elsewhere it adds as much as {wording.milliseconds(longest)}"
+        return said
 
     def _best(self, standing: Standing) -> Iterator[str]:
         for best in standing.certain[:1]:

@@ -63,6 +63,12 @@ def test_the_worst_cell_is_the_surest_and_not_the_noisiest(tmp_path):
     assert "adds up to 50.0%" in said and "leaves out 1 of 2" in said
 
 
+def test_the_worst_share_does_not_hide_the_longest_time(tmp_path):
+    times = taking(lambda c, _: 2 * c["rtt_ms"], lambda c, _: 2.5 * c["rtt_ms"] + 10)
+    said = verdict.paragraph(read(tmp_path, PAIR + "grid: {rtt: [20ms, 200ms]}", change=times))
+    assert "which is 20.0 ms for 20 ms RTT" in said and "as much as 110.0 ms" in said
+
+
 def test_too_few_samples_give_no_number(tmp_path):
     said = verdict.paragraph(read(tmp_path, PAIR.replace("100", "3") + "grid: {rtt: 50ms}"))
     assert said.endswith("has too few samples to judge.")
