@@ -37,7 +37,7 @@ RUN_KEYS = by_name(
     Key("title", "Title", TEXT, "the report's heading"),
     Key("description", "Description", TEXT, "the question that the scenario answers"),
     Key("samples", "Samples", COUNT.between("1", "1000000"),
-        "connections per cell; with `precision`, the most", "1000"),
+        "samples for each cell; with `precision`, the most that a cell gets", "1000"),
     Key("precision", "Precision", PERCENTAGE.between("0.01%", "100%"),
         "stops a comparison once its mean added time to last byte is known within this share of"
         " the baseline's mean"),
