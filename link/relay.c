@@ -11,10 +11,10 @@
 #include "common/require.h"
 #include "link/burst.h"
 #include "link/device.h"
-#include "link/distribution.h"
 #include "link/flows.h"
 #include "link/merging.h"
 #include "link/schedule.h"
+#include "link/shapes.h"
 
 /* One direction of a lane, and the end that sends into it. */
 struct way {
@@ -220,38 +220,12 @@ static void collect_answers(void) {
 }
 
 static void shape_lane(char *line) {
-    long lane = LANES, rates[DIRECTIONS] = {0};
-    const char *table = NULL;
-    struct shape shape = {0};
-    const struct program_option options[] = {
-        {"lane", .number = &lane},
-        {"delay", .number = &shape.delay},
-        {"jitter", .number = &shape.jitter},
-        {"distribution", .text = &table},
-        {"up", .number = &rates[UP]},
-        {"down", .number = &rates[DOWN]},
-        {"loss", .number = &shape.loss_per_billion},
-        {"burst-start", .number = &shape.burst_start_per_billion},
-        {"burst-end", .number = &shape.burst_end_per_billion},
-        {"queue", .number = &shape.queue},
-        {"merge-within", .number = &shape.merge_within},
-        {"at-sender", .flag = &shape.at_sender},
-        {0},
-    };
-    options_require_line(options, line);
-    if (lane >= LANES || shape.queue == 0 || rates[UP] == 0 || rates[DOWN] == 0) {
-        errx(EXIT_USAGE, "a shape needs a lane, a queue and both rates");
-    }
-    shape.distribution = table != NULL ? distribution_at(table) : NULL;
+    struct shape shapes[DIRECTIONS];
+    uint32_t lane = shapes_read(line, shapes);
     for (enum direction direction = 0; direction < DIRECTIONS; direction++) {
-        shape.bytes_per_second = rates[direction];
-        pipe_shape(&ways[lane][direction].pipe, shape);
+        pipe_shape(&ways[lane][direction].pipe, shapes[direction]);
     }
-    const struct shape *up = &ways[lane][UP].pipe.shape, *down = &ways[lane][DOWN].pipe.shape;
-    printf("{\"lane\": %ld, \"delay\": %ld, \"jitter\": %ld, \"up\": %ld, \"down\": %ld, "
-           "\"loss\": %ld, \"burst-start\": %ld, \"burst-end\": %ld, \"queue\": %ld}\n",
-           lane, up->delay, up->jitter, up->bytes_per_second, down->bytes_per_second,
-           up->loss_per_billion, up->burst_start_per_billion, up->burst_end_per_billion, up->queue);
+    shapes_print(lane, &ways[lane][UP].pipe.shape, &ways[lane][DOWN].pipe.shape);
 }
 
 static void read_shapes(struct watcher *watcher) {
