@@ -55,7 +55,7 @@ class Batch:
 
     @np.errstate(invalid="ignore")
     def lags(self, metric: str, percentile: float) -> Values:
-        """The median lag, or how far the lags moved this percentile if that is more."""
+        """Returns the median lag, or how far the lags moved this percentile if that is more."""
         own, share = self.distributions(metric), percentile / 100
         if metric not in self._lags:
             lags = self.samples.lag(metric)[self.rows]
@@ -72,12 +72,12 @@ class Batch:
         return self.pools.mean(over, times)
 
     def errors(self, metric: str) -> Values:
-        """The mean lag, and what another pace could do to the mean."""
+        """Returns the mean lag, and how far another pace could move the mean time."""
         lags = self.samples.lag(metric)[self.rows]
         return np.vstack([self.pools.mean(lags, lags), self.distributions(metric).mean_shifts()])
 
     def changes(self, metric: str, errors: Values) -> Values:
-        """The fields of `Change`, in their order."""
+        """Returns a row for each number of a `Change`, in the order of its fields."""
         values, pools = self.samples.metric(metric), self.pools
         bounded = np.where(np.isinf(values), self.samples.timeout_ms, values)
         times, baseline = bounded[self.rows], bounded[self.baseline_rows]

@@ -67,6 +67,6 @@ class Columns:
         return np.where(np.isnan(values) & (self.of_cells(blanks) == 0), np.inf, values)
 
     def lag(self, metric: str) -> Values:
-        """CPU time has no lag."""
+        """Returns each sample's lag in this metric, which is 0 for CPU time."""
         lags = np.nan_to_num(self.column("handshake_lag_ms" if metric == "handshake" else "lag_ms"))
         return np.where(np.isnan(self.metric(metric)), np.nan, lags * (metric in TIMES))

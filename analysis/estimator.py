@@ -73,13 +73,13 @@ class Estimator:
     def _samples_needed(self, metric: str, percentile: float) -> Values:
         measures, sizes = self.percentiles(metric, percentile), self.counts(metric)[2]
         change, lags = measures["increase_ms"], self.lags(metric, percentile)
-        unsettled = self.compared & estimates.are_supported(change)
-        unsettled &= ~estimates.are_significant(change)
+        uncertain = self.compared & estimates.are_supported(change)
+        uncertain &= ~estimates.are_significant(change)
         # More samples reduce neither the lag nor the doubt about a mode.
         moved = self.errors(metric)[3]
-        unsettled &= abs(change[0]) > lags + self._of_baselines(lags)
-        unsettled &= moved + self._of_baselines(moved) == 0
-        needed = np.where(unsettled, estimates.samples_to_settle(change, sizes), np.nan)
+        uncertain &= abs(change[0]) > lags + self._of_baselines(lags)
+        uncertain &= moved + self._of_baselines(moved) == 0
+        needed = np.where(uncertain, estimates.samples_for_significance(change, sizes), np.nan)
         enough = percentiles.samples_to_support(percentile)
         return np.where((sizes > 0) & (sizes < enough), enough, needed)
 

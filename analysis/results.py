@@ -82,7 +82,7 @@ class Result:
 
     @property
     def shares(self) -> Values:
-        """How much each of its rows counts."""
+        """The weight of each of its samples. The weights add up to 1."""
         shares = [np.full(len(p.rows), p.weight / max(len(p.rows), 1)) for p in self.parts]
         return np.asarray(np.concatenate(shares) / sum(part.weight for part in self.parts))
 
@@ -101,7 +101,7 @@ class Result:
         return Counts(*map(int, self.estimator.counts(metric)[:, self.place]))
 
     def mean(self, column: str) -> float:
-        """Over the connections that completed."""
+        """Returns the column's mean over the connections that completed."""
         return float(self.estimator.means(column)[self.place])
 
     def estimate(self, metric: str, percentile: float, measure: str = "value_ms") -> Estimate:
@@ -113,7 +113,7 @@ class Result:
         return Estimate(*estimates[:, self.place].tolist())
 
     def samples_needed(self, metric: str, percentile: float) -> float:
-        """For an interval, or else for a significant increase. NaN where no more would help."""
+        """Returns the count that gives an interval or a significant increase; NaN if none does."""
         return float(self.estimator.samples_needed(metric, percentile)[self.place])
 
     def spans_modes(self, percentile: float) -> bool:

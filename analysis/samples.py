@@ -10,8 +10,8 @@ from lastbyte.runfolder.rows import read_rows
 
 
 def read_samples(path: Path, record: Mapping[str, Any]) -> pd.DataFrame:
-    """`cell`, the drawn and the measured columns. Each cell's samples count up from 0."""
+    """Returns `cell`, the drawn columns and the measured ones, sorted by cell and sample."""
     samples = read_rows(path, record)
-    # A kill cuts off mostly slow samples, so those after a gap would read too fast.
+    # A kill cuts off mostly slow samples, so those after a gap would be biased low.
     unbroken = samples["sample"] == samples.groupby("cell").cumcount()
     return samples if unbroken.all() else samples[unbroken].reset_index(drop=True)

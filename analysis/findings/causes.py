@@ -23,7 +23,7 @@ _LIKE_FOR_LIKE = (
     *("size_bytes", "requests", "page", "protocol"),
 )
 _SMALLEST_WAIT = 0.2
-"""In round trips."""
+"""A wait shorter than this share of a round trip is ignored."""
 _LARGEST_HELLO = 2000
 _NEARLY_FULL = 0.75
 

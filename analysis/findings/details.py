@@ -30,11 +30,11 @@ class Step(NamedTuple):
     cause: Cause
 
 
-class Unsettled(NamedTuple):
+class Uncertain(NamedTuple):
     too_few: int
-    """Cells with too few samples for an interval."""
+    """The number of cells with too few samples for an interval."""
     needs: list[float]
-    """For each change that is not significant, the samples that would settle it, in order."""
+    """For each change that is not significant, how many samples it would need. They are sorted."""
 
 
 def pooled(run: Run) -> Iterator[Pooled]:
@@ -81,9 +81,9 @@ def _step(wait: Effect) -> Step:
     return Step(wait.trips > 0, trips, wait.in_handshake, wait.cause)
 
 
-def unsettled(cells: Sequence[Result], percentile: float) -> Unsettled:
+def uncertain(cells: Sequence[Result], percentile: float) -> Uncertain:
     too_few = sum(not cell.estimate("ttlb", percentile).supported for cell in cells)
     changes = {c: c.estimate("ttlb", percentile, "increase_pct") for c in cells if c.compared}
     open_cells = [cell for cell, one in changes.items() if one.supported and not one.significant]
     needs = (cell.samples_needed("ttlb", percentile) for cell in open_cells)
-    return Unsettled(too_few, sorted(math.inf if math.isnan(need) else need for need in needs))
+    return Uncertain(too_few, sorted(math.inf if math.isnan(need) else need for need in needs))

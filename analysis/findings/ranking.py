@@ -33,7 +33,7 @@ def is_small(change: Change) -> bool:
 
 
 def reach(change: Estimate) -> float:
-    """The farthest that its interval gets from 0."""
+    """Returns the larger distance from 0 of the interval's two ends."""
     return max(-change.low, change.high)
 
 
@@ -41,7 +41,7 @@ def _is_precise(change: Change) -> bool:
     return is_small(change) or change.pct.high - change.pct.low < 2 * SMALL_COST_PCT
 
 
-def is_settled(change: Change) -> bool:
+def is_conclusive(change: Change) -> bool:
     return is_certain(change) or is_small(change)
 
 
@@ -62,13 +62,15 @@ class Standing:
     def compared(self) -> list[Result]:
         return [result for result in self.results if result.compared and result.change().pairs]
 
-    def settled(self, metric: str = "ttlb") -> list[Result]:
-        """In order of their change in percent.
+    def conclusive(self, metric: str = "ttlb") -> list[Result]:
+        """Returns the results that are sure enough to state, in order of their change in percent.
 
         The extremes of many results are often noise. So a wide interval may stand at an end only
         if no other result is more surely that high, or that low.
         """
-        changes = {r: r.change(metric).pct for r in self.compared if is_settled(r.change(metric))}
+        changes = {
+            r: r.change(metric).pct for r in self.compared if is_conclusive(r.change(metric))
+        }
         if not changes:
             return []
         surest = (
@@ -85,25 +87,25 @@ class Standing:
 
     @cached_property
     def certain(self) -> list[Result]:
-        return [result for result in self.settled() if is_certain(result.change())]
+        return [result for result in self.conclusive() if is_certain(result.change())]
 
     @property
     def is_level(self) -> bool:
         """Whether every change is small, and none is certain."""
         is_later = any(map(delays_only_first_byte, self.compared))
-        return len(self.settled()) == len(self.compared) and not self.certain and not is_later
+        return len(self.conclusive()) == len(self.compared) and not self.certain and not is_later
 
     @property
     def cost(self) -> tuple[bool, float]:
-        """Its worst settled change. Where none is settled, the worst that was measured."""
-        changes = [result.change() for result in self.settled() or self.compared]
+        """The key that ranks it: whether it mostly fails, and then its worst change in percent."""
+        changes = [result.change() for result in self.conclusive() or self.compared]
         fails = any(result.change().failed_pct >= _MOST_PCT for result in self.compared)
         return fails, max((change.pct.value for change in changes), default=0)
 
 
 class Ranking(NamedTuple):
     standings: list[Standing]
-    """The cheapest first."""
+    """The config that adds the least time is first."""
 
     @property
     def contenders(self) -> list[Standing]:

@@ -19,7 +19,7 @@ class Effect(NamedTuple):
     in_handshake: bool
     share: float
     mean_ms: float
-    """Over all pairs."""
+    """The mean over all pairs, counting 0 for those that it does not affect."""
     trips: float
     """The mean of the pairs that it affects, in round trips. Under 0 they are faster."""
 
@@ -36,7 +36,7 @@ class Explanations:
         self._known: dict[Result, list[Effect]] = {}
 
     def effects(self, result: Result) -> list[Effect]:
-        """The largest first."""
+        """Returns the result's effects, the largest first."""
         if result not in self._known:
             self._known[result] = sorted(self._effects(result), key=lambda e: -abs(e.mean_ms))
         return self._known[result]

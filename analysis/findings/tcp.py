@@ -8,7 +8,7 @@ from lastbyte.paired import Flags, Values
 from lastbyte.scenario.link import IP_HEADER_BYTES, TCP_HEADER_BYTES
 
 FIRST_RECEIVE_WINDOW = 65_535
-"""The most that a SYN can offer."""
+"""The largest receive window that a SYN can offer, in bytes."""
 _ETHERNET_HEADER = 14
 _MOST_DOUBLINGS = 14
 

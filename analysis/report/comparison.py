@@ -29,7 +29,10 @@ _MOST_ROWS = 120
 def _by_conditions(run: Run, aside: Collection[str]) -> dict[Any, Result]:
     alike = grouped(run.results({}, {}), lambda cell: selection.conditions(cell.columns, aside))
     if any(len(cells) > 1 for cells in alike.values()):
-        raise UsageError(f"{run.path} has cells that differ only in what --ignore names")
+        raise UsageError(
+            f"{run.path} has several cells that differ only in an --ignore key, so they cannot be"
+            " matched"
+        )
     return {conditions: cells[0] for conditions, cells in alike.items()}
 
 
@@ -37,7 +40,7 @@ class Change(NamedTuple):
     cell: Result
     percentile: int
     later: Result
-    """The same cell in the second run."""
+    """The cell of run B that matches `cell` of run A."""
     percent: Estimate
     milliseconds: Estimate
 
@@ -46,7 +49,7 @@ class Change(NamedTuple):
 
 
 def changes(old: Run, new: Run, ignored: Sequence[str] = ()) -> list[Change]:
-    """Each interval is widened so that all of them hold together, about 19 times in 20."""
+    """The intervals are widened so that the chance of any of them missing is about 5%."""
     aside = _aside(old, new, ignored)
     olds, news = _by_conditions(old, aside), _by_conditions(new, aside)
     pairs = [(olds[conditions], news[conditions]) for conditions in olds if conditions in news]
@@ -86,7 +89,7 @@ def _hint(old: Run, new: Run, aside: Collection[str]) -> str:
     ]
     if not keys:
         return ""
-    return f": they differ in {wording.listed(keys)}. --ignore KEY compares across a key"
+    return f": they differ in {wording.listed(keys)}. To match them anyway, add --ignore KEY"
 
 
 def compare(
@@ -126,9 +129,7 @@ def _table(old: Run, found: Sequence[Change], regressions: Sequence[Change]) -> 
         name = Text(f"{labels.contender(cell)}\n").append(labels.setting(cell), "dim")
         table.add_row(name, *(Text("\n").join(part) for part in zip(*lines, strict=True)))
     if len(cells) > len(shown):
-        table.caption = (
-            f"{len(cells) - len(shown):,} more cells are left out; those that changed come first"
-        )
+        table.caption = f"{len(cells) - len(shown):,} more cells are left out, unchanged ones first"
     return table
 
 
@@ -157,7 +158,7 @@ def _coverage(old: Run, new: Run, found: Sequence[Change]) -> Iterator[str]:
     if unjudged := sum(not change.percent.supported for change in found):
         yield (
             f"Not judged: {wording.counted(unjudged, 'comparison')} with too few samples, or"
-            " with A over the timeout."
+            " where A's time is over the timeout."
         )
     for name, run in (("A", old), ("B", new)):
         if not run.record["finished"]:

@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
 
 def _finding(heading: str, lead: str, said: Iterable[Point]) -> list[Finding]:
-    """An empty list where there is nothing to say."""
+    """Returns a list of one finding, or an empty list if it has no points."""
     points = list(said)
     if rest := len(points[_MOST_POINTS:]):
         points[_MOST_POINTS:] = [("", f"{rest:,} more are left out here.")]
@@ -70,7 +70,7 @@ def find(reading: Reading) -> list[Finding]:
             " testbed's pace can change how many do, so intervals here span both times.",
             _two_modes(labels, cells),
         ),
-        *_finding("What the samples cannot settle", "", _unsettled(cells)),
+        *_finding("Where there are too few samples", "", _uncertain(cells)),
     ]
 
 
@@ -194,10 +194,10 @@ def _sizes(chosen: Sequence[Result], among: Sequence[Result]) -> str:
     return f"at {listed([wording.byte_size(size) for size in own])}"
 
 
-def _unsettled(cells: Sequence[Result]) -> Iterator[Point]:
+def _uncertain(cells: Sequence[Result]) -> Iterator[Point]:
     for percentile in (50, 90):
         name = wording.percentile_name(percentile)
-        too_few, needs = details.unsettled(cells, percentile)
+        too_few, needs = details.uncertain(cells, percentile)
         if too_few:
             lacking = f"{too_few:,} of {counted(len(cells), 'cell')}"
             needed = percentiles.samples_to_support(percentile)
@@ -210,5 +210,6 @@ def _unsettled(cells: Sequence[Result]) -> Iterator[Point]:
 def _remedy(needs: Sequence[float]) -> str:
     middle = needs[(len(needs) - 1) // 2]
     if middle > wording.MOST_SAMPLES:
-        return f"More samples would not settle {'most of them' if needs[1:] else 'it'}."
-    return f"About {middle:,.0f} samples a cell would settle {'half' if needs[1:] else 'it'}."
+        return f"More samples would not change {'most of them' if needs[1:] else 'that'}."
+    which = "half" if needs[1:] else "it"
+    return f"About {middle:,.0f} samples a cell would make {which} significant."

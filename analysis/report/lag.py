@@ -1,4 +1,4 @@
-"""The testbed's own error: how long it kept samples waiting, against its budget."""
+"""Reports the lag: how long the testbed itself delayed samples, against its budget."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,13 +18,13 @@ from lastbyte.scenario.model import LagBudget
 
 
 def _spread(lags: Values) -> list[float]:
-    """The median, the 99th percentile and the largest."""
+    """Returns the median, the 99th percentile and the largest."""
     lags = lags[~np.isnan(lags)]
     return list(np.percentile(lags, [50, 99, 100])) if len(lags) else [math.nan] * 3
 
 
 def _over_budget(run: Run) -> NDArray[np.bool_]:
-    """For each sample."""
+    """Marks each sample whose lag is over its budget."""
     budget = LagBudget(**run.scenario["lag_budget"])
     over = np.zeros(len(run.samples), dtype=bool)
     for metric in ("handshake", "ttlb"):
@@ -42,23 +42,24 @@ def sentences(run: Run, labels: Labels) -> Iterator[str]:
         for lag in _spread(run.samples["lag_ms"].to_numpy())
     )
     yield (
-        "Lag is how much of a connection's time may be the testbed's own. Here it is"
+        "Lag is the delay that the testbed may have added to a connection. Here it is"
         f" {median} at the median, {high} at p99 and {largest} at most."
     )
     yield (
-        f"The budget is {budget['share_pct']:g}% of a connection's time, and at least"
-        f" {budget['floor_ms']:g} ms. Over it:"
+        f"The budget is {budget['share_pct']:g}% of a connection's time, or"
+        f" {budget['floor_ms']:g} ms if that is more. Over budget:"
         f" {_over_budget(run).sum():,} of the"
         f" {counted(len(run.samples), 'sample')} used."
-        f" Measured again because of lag: {counted(sum(_remeasured(run).values()), 'sample')}"
-        f" singly, and {counted(len(run.record.get('redone_cells', [])), 'whole cell')}."
+        " Measured again because of lag:"
+        f" {counted(sum(_remeasured(run).values()), 'single sample')}"
+        f" and {counted(len(run.record.get('redone_cells', [])), 'whole cell')}."
     )
     if users := list(grouped((c for c in cells if c.columns.get("server")), labels.contender)):
         yield (
-            f"The user's server answered for {wording.listed(users)}. The time that connections"
+            f"{wording.listed(users)} ran on the user's server. The time that connections"
             " queued there, or that it waited for a core, was checked during the run and counts as"
             " lag. Its CPU time is that of its processes, shared among the connections in flight,"
-            " so only the mean is exact."
+            " so use the mean and not single samples."
         )
     yield from _users_client(cells, labels)
 
@@ -71,7 +72,7 @@ def _users_client(cells: Sequence[Result], labels: Labels) -> Iterator[str]:
     if unchecked := list(grouped((c for c in users if c.columns.get("server")), labels.contender)):
         yield (
             f"For {wording.listed(unchecked)}, both ends are the user's, so the group, cipher,"
-            " protocol and retries of the measured connections were not checked."
+            " protocol and HelloRetryRequests of the measured connections were not checked."
         )
 
 

@@ -16,7 +16,7 @@ _FIGURE = re.compile(r'(?s)"data:image/png;base64,([^"]*)".*?<figcaption>(.*?)</
 
 
 def remove(page: Path, folder: Path, kept: Collection[str]) -> None:
-    """The earlier page holds each of its figures, so it tells them from the user's files."""
+    """Only figures that the earlier page embeds are removed, so the user's files are kept."""
     runfolder.refuse_link(folder)
     figures = _FIGURE.findall(_content(page).decode(errors="replace"))
     stems = style.file_stems(html.unescape(name) for _, name in figures)

@@ -19,7 +19,7 @@ _WHOLE_NUMBERS = ("baseline_cell", "samples_needed")
 
 
 def significance(changes: Values, compared: Flags | bool = True) -> NDArray[np.object_]:
-    """Blank where there is no interval to judge by."""
+    """Returns whether each change is significant, or None where it has no interval."""
     return np.where(compared & are_supported(changes), are_significant(changes), np.array(None))
 
 

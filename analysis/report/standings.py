@@ -39,7 +39,7 @@ def _row(reading: Reading, standing: Standing) -> list[Entry]:
 
 
 def _span(values: Sequence[float], form: wording.Format, unit: str = "") -> Entry:
-    """The least and the most of several results."""
+    """Shows the range of the values, or one value if both ends read the same."""
     known = [value for value in values if not math.isnan(value)]
     if not known:
         return Entry("–", order=math.nan, tone="faint")
@@ -52,13 +52,13 @@ def _time(reading: Reading, standing: Standing, metric: str) -> Entry:
         return _own_time(standing.results, metric)
     if len(standing.compared) == 1:
         return added(reading, standing.compared[0], metric)
-    settled = standing.settled(metric)
-    changes = [result.change(metric) for result in settled]
+    conclusive = standing.conclusive(metric)
+    changes = [result.change(metric) for result in conclusive]
     entry = _span([change.ms.value for change in changes], wording.signed, " ms")
     lines = [_span([c.pct.value for c in changes], wording.signed_percent).text] if changes else []
-    lines += [_faster(reading, result, metric) for result in settled[:1]]
-    if unsettled := len(standing.compared) - len(settled):
-        lines.append(f"{unsettled:,} unsettled")
+    lines += [_faster(reading, result, metric) for result in conclusive[:1]]
+    if uncertain := len(standing.compared) - len(conclusive):
+        lines.append(f"{uncertain:,} uncertain")
     tone = "" if any(change.ms.significant for change in changes) else "faint"
     lines += ["not significant"] * bool(tone and changes)
     return entry._replace(detail="\n".join(filter(None, lines)), tone=tone)
@@ -118,7 +118,7 @@ def notes(reading: Reading) -> Iterator[str]:
     if any(len(standing.compared) > 1 for standing in contenders):
         yield (
             "Each range is of the mean added time, from the best conditions to the worst, and the"
-            " worst sets the order. It leaves out unsettled results, whose intervals are too wide."
+            " worst sets the order. It leaves out uncertain results, whose intervals are too wide."
             " A round trip is lost where most connections wait one more by the first or last byte."
         )
     elif contenders:
@@ -164,12 +164,12 @@ def _bar(reading: Reading, standing: Standing, is_single: bool) -> verdict.Row:
     colour, _ = charts.colour_of(reading.run, first, reading.labels.identity)
     name, change = reading.configs.name(first), first.change()
     if not is_single:
-        return verdict.Row(name, colour, [r.change().pct for r in standing.settled()], "")
+        return verdict.Row(name, colour, [r.change().pct for r in standing.conclusive()], "")
     if ranking.mostly_fails(change):
         return verdict.Row(name, colour, [], "most connections fail")
     label = added(reading, first, "ttlb").text
-    if not ranking.is_settled(change):
-        label = f"unsettled:\n{wording.interval(change.pct, wording.signed_percent)}"
+    if not ranking.is_conclusive(change):
+        label = f"uncertain:\n{wording.interval(change.pct, wording.signed_percent)}"
     elif why := _faster(reading, first, "ttlb"):
         label += f"\n{style.wrapped(why, 2.2, 2)}"
     return verdict.Row(name, colour, [change.ms], label)

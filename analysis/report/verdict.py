@@ -48,17 +48,17 @@ class _Comparison:
             bound = _bound([result.change() for one in level for result in one.compared])
             yield f"{names} {'stay' if level[1:] else 'stays'} within {bound} of the baseline."
         if untold := len(others) - len(told):
-            yield f"The table ranks {untold:,} more."
+            yield f"The table has {counted(untold, 'more config')}."
         if any(standing.compared[1:] for standing in contenders):
             yield from self._about_ranges(contenders)
 
     def _about_ranges(self, contenders: Sequence[Standing]) -> Iterator[str]:
         run, total = self.reading.run, sum(len(standing.compared) for standing in contenders)
-        unsettled = total - sum(len(standing.settled()) for standing in contenders)
-        if 0 < unsettled < total:
-            yield f"This leaves out {unsettled:,} of {total:,} comparisons, which are unsettled."
+        uncertain = total - sum(len(standing.conclusive()) for standing in contenders)
+        if 0 < uncertain < total:
+            yield f"{uncertain:,} of {total:,} comparisons are too uncertain to count here."
         if not (run.drawn or run.view["mix"]):
-            yield "No average is given, because a grid does not say how common each cell is."
+            yield "Cells are not averaged together, because a grid does not say how common each is."
 
     def _opening(self) -> str:
         bases = [result for result in self.reading.results if result.baseline is result]
@@ -72,7 +72,7 @@ class _Comparison:
         return f"{self.reading.scope}, the mean time to last byte is compared with {against}."
 
     def _introduced(self, name: str, results: Sequence[Result]) -> str:
-        """The name, and what it stands for."""
+        """Returns the config's name, followed by its group and chain in brackets."""
         meaning = self.configs.meaning(results).replace(MARK, "")
         if not meaning or "config" not in self.reading.labels.identity:
             return name
@@ -83,7 +83,7 @@ class _Comparison:
         return self._introduced(name, standing.results) if is_first else name
 
     def _because(self, result: Result, effect: Effect | None) -> str:
-        """The cause of a wait is given once."""
+        """Returns the reason as a clause, or nothing if the paragraph has already given it."""
         if effect and effect.mean_ms > 0 and effect.cause in self._explained:
             return ""
         if effect and effect.mean_ms > 0:
@@ -110,12 +110,12 @@ class _Comparison:
         yield f"{said}."
 
     def _many_results(self, standing: Standing, is_first: bool) -> Iterator[str]:
-        name, settled = self._name(standing, is_first), standing.settled()
+        name, conclusive = self._name(standing, is_first), standing.conclusive()
         total = counted(
             len(standing.compared), "cell" if "cell" in standing.results[0].columns else "pool"
         )
-        if not settled:
-            yield f"{name} is unsettled in all {total}."
+        if not conclusive:
+            yield f"{name} is too uncertain to call in all {total}."
             return
         said = f"{name} {self._worst(standing, is_first)}"
         if losing := ranking.losing(standing, self.reading.explanations):
@@ -123,16 +123,16 @@ class _Comparison:
             said += ". It" if is_first else ", and"
             said += f" loses a round trip in {len(losing):,} of {total}"
             if regained := sum(ranking.makes_up(result) for result in losing):
-                said += f" (and makes it up by the last byte in {regained:,})"
+                said += f" (in {regained:,} it has caught up by the last byte)"
             said += self._because(example, losing[example])
         yield f"{said}."
         yield from self._best(standing)
 
     def _worst(self, standing: Standing, is_first: bool) -> str:
-        worst = standing.settled()[-1]
+        worst = standing.conclusive()[-1]
         change = worst.change()
         if not ranking.is_certain(change):
-            doubtful = [c for r in standing.settled() if not ranking.is_certain(c := r.change())]
+            doubtful = [c for r in standing.conclusive() if not ranking.is_certain(c := r.change())]
             return f"adds under {_bound(doubtful)}"
         if change.ms.value < 0:
             return f"saves {wording.percent(-change.pct.value)} or more"
@@ -174,11 +174,11 @@ def _amount(change: Change) -> str:
         return f"stays within {_bound([change])} of the baseline"
     if not change.pct.supported:
         return "has too few samples to judge"
-    return f"is unsettled, at anywhere from {wording.interval(change.pct, wording.signed_percent)}"
+    return f"is too uncertain to call ({wording.interval(change.pct, wording.signed_percent)})"
 
 
 def _bound(changes: Sequence[Change]) -> str:
-    """Rounded up. It is in milliseconds where the times are so short that it is a large share."""
+    """Returns a bound on all the changes, rounded up: in percent if under 5%, or else in ms."""
     percent = max(ranking.reach(change.pct) for change in changes)
     ms = max(ranking.reach(change.ms) for change in changes)
     if percent >= ranking.SMALL_COST_PCT:

@@ -38,7 +38,7 @@ class Primitive:
 
     @property
     def tuned_path(self) -> str:
-        """The one that the library chooses on this CPU."""
+        """The code path that the library chooses on this CPU."""
         return max(self.batches, key=PATHS.index)
 
     def rate(self, path: str) -> Estimate:

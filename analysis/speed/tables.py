@@ -35,7 +35,7 @@ def primitives(rates: Rates) -> Table:
         ]
         for each in all_
     ]
-    return Table(["Algorithm", "Operation", *paths, "Gain over portable"], rows)
+    return Table(["Algorithm", "Operation", *paths, "Speed-up over portable C"], rows)
 
 
 def published(rates: Rates) -> Table:
@@ -60,7 +60,7 @@ def handshakes(rates: Rates) -> Table:
         ]
         for handshake in rates.handshakes
     ]
-    headings = ["Client CPU, µs", "Server CPU, µs", "Client, a second", "Server, a second"]
+    headings = ["Client CPU, µs", "Server CPU, µs", "Client, handshakes/s", "Server, handshakes/s"]
     return Table(["Handshake", *headings], rows)
 
 

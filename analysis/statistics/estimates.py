@@ -138,7 +138,7 @@ def corrected(estimate: Estimate, comparisons: int) -> Estimate:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def samples_to_settle(changes: Values, samples: Values) -> Values:
+def samples_for_significance(changes: Values, samples: Values) -> Values:
     """Roughly how many samples would show a change of this size four times out of five."""
     value, low, high = changes
     needed = 2 * samples * (np.where(value > 0, value - low, high - value) / value) ** 2

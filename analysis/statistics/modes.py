@@ -1,7 +1,7 @@
-"""Two modes on a link without loss or jitter, and how far another pace could move their shares.
+"""Bounds how many samples could change cluster if the testbed ran at another pace.
 
-Microseconds decide which mode a connection falls into, so the testbed's load does. Between paces,
-the slower mode's share has gone from 32% to 70%, from 10% to 27% and from 0% to 3%.
+Even without loss or jitter, times can form two clusters, called modes. A few microseconds of
+timing decide which mode a connection is in, so the load on the testbed changes the modes' sizes.
 """
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from lastbyte.analysis.statistics.pools import Indices
 from lastbyte.paired import Flags, Values
 
+# Between paces, the slower mode has gone from 0% of the samples to 3%, which _ADDED_SHARE covers.
+# It has also gone from 10% to 27% and from 32% to 70%, which _ODDS_FACTOR covers.
 _ADDED_SHARE = 0.03
 _ODDS_FACTOR = 6
 _SMALLEST_GAP_MS = 1
@@ -16,7 +18,10 @@ _SMALLEST_GAP_SHARE = 0.02
 
 
 def gaps(ordered: Values, rtt_ms: Values) -> Flags:
-    """Whether each sorted time starts a new mode. A failure starts none, and nor does a NaN RTT."""
+    """Marks each sorted time that starts a new mode. Failures are not a mode.
+
+    Pass NaN as the RTT of a cell in which no modes should be looked for.
+    """
     times = np.where(np.isinf(ordered), np.nan, ordered)
     early, late = (_at(times, _ranks(times, share)) for share in (0.05, 0.95))
     least = np.maximum(_smallest_gap(times, rtt_ms[..., None]), (late - early) / 4)
@@ -33,7 +38,7 @@ def _smallest_gap(times: Values | float, rtt_ms: Values | float) -> Values:
 
 
 def at_other_paces(times: Values, rtt_ms: Values) -> tuple[Values, Values] | None:
-    """The sorted times with the most in the faster mode, and in the slower; None for one mode."""
+    """Returns the best and the worst case of the sorted times, or None if there is one mode."""
     ordered = np.sort(times)
     modes = gaps(ordered, rtt_ms).cumsum(-1)
     if not modes.any():

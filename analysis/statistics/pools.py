@@ -14,21 +14,21 @@ Indices = NDArray[np.int_]
 
 
 class Pools(NamedTuple):
-    """Both are indexed by [pool, cell]."""
+    """Both fields are indexed by [pool, cell]."""
 
     weights: Values
-    """Each pool's add up to 1."""
+    """The weights of one pool add up to 1."""
     groups: Indices
     """Equal for cells that share their seeds, and under the number of cells."""
 
     def shares(self, samples: Values) -> Values:
-        """Each cell counts by its weight, however many samples it has."""
+        """Returns each sample's share of its pool: its cell's weight over its cell's count."""
         present = ~np.isnan(samples)
         counts = np.maximum(present.sum(-1, keepdims=True), 1)
         return np.asarray(present * self.weights[..., None] / counts)
 
     def mean(self, values: Values | Flags, among: Values) -> Values:
-        """Over the samples that `among` has."""
+        """Returns each pool's weighted mean of the values where `among` is not NaN."""
         return np.asarray((np.where(np.isnan(among), 0, values) * self.shares(among)).sum((1, 2)))
 
     @np.errstate(divide="ignore")

@@ -172,7 +172,7 @@ class Labels:
         return self.describe(first, [n for n in said if n != "jitter_ms" or first.columns[n]])
 
     def networks(self, results: Sequence[Result]) -> str:
-        """What the names of several networks stand for."""
+        """Returns a sentence that gives each named network's link, if there are several."""
         named = grouped(
             (r for r in results if r.columns.get("network")), lambda r: r.columns["network"]
         )

@@ -44,7 +44,7 @@ class Sender:
         self._losses = [each for each in packets if each.lost]
 
     def release(self, packet: Packet) -> Release | None:
-        """None for the first SYN."""
+        """Returns None for the first SYN, which waited for nothing."""
         said = self._said[: bisect_left(self._said, packet.sent, key=lambda each: each.sent)]
         heard = self._heard[: self._heard_by(packet.sent)]
         if packet.is_bare:

@@ -23,7 +23,7 @@ class Choice(NamedTuple):
 
 
 def choose(run: Run, cell: str, sample: int | None, percentile: float) -> list[Choice]:
-    """The sample of that number, or else at that percentile; then its baseline's, if any."""
+    """Chooses a sample by its number or percentile, and then the baseline's of that number."""
     labels = Labels(run)
     result = _find_cell(run, labels, cell)
     times = _times(result)
@@ -47,8 +47,8 @@ def _find_cell(run: Run, labels: Labels, wanted: str) -> Result:
         for number, cell in cells.items()
     ]
     if len(lines) > MOST_CELLS_LISTED:
-        lines = [f"{len(lines):,} are listed in report.html and summary.csv."]
-    raise UsageError("\n".join([f"no cell has the number {wanted!r}. The cells:", *lines]))
+        lines = [f"0 to {len(lines) - 1}, which summary.csv lists"]
+    raise UsageError("\n".join([f"no cell has the number {wanted!r}. The run's cells:", *lines]))
 
 
 def _times(result: Result) -> dict[int, float]:

@@ -189,7 +189,7 @@ def _layer(packet: Packet) -> tuple[bool, ...]:
 
 
 def kind(cause: Cause) -> str:
-    """Its class in the style sheet."""
+    """Returns the cause's class in the style sheet."""
     return cause.name.lower().replace("_", "-")
 
 

@@ -20,7 +20,7 @@ class Wait(NamedTuple):
     stop: float
     cause: Cause
     packet: Packet
-    """What was waited for."""
+    """The packet that was waited for."""
 
     @property
     def length(self) -> float:

@@ -82,7 +82,9 @@ def test_two_modes_are_told(tmp_path):
 def test_noise_is_called_noise(tmp_path, capsys):
     text = PAIR.replace("mldsa65", "rsa2048") + "grid: {rtt: 100ms, jitter: 10ms}"
     run = Run(run_of(tmp_path, text))
-    assert "p50: the change is not significant" in found(run.path)["What the samples cannot settle"]
+    assert (
+        "p50: the change is not significant" in found(run.path)["Where there are too few samples"]
+    )
     terminal.show(Reading(run))
     assert "~ not significant" in capsys.readouterr().out
 
@@ -94,8 +96,8 @@ def test_the_testbeds_own_error_is_told(tmp_path):
     text = "samples: 50\ngrid: {group: x25519, chain: p256, rtt: 70ms, size: 1, server: [a, b]}"
     run = Run(run_of(tmp_path, text, change=lags, remeasured={"0": 4}))
     said = " ".join(lag.sentences(run, simulated.labels_of(run)))
-    assert "Over it: 18 of the 100 samples" in said
-    assert "4 samples singly" in said
+    assert "Over budget: 18 of the 100 samples" in said
+    assert "4 single samples" in said
     assert "was checked during the run" in said
 
 

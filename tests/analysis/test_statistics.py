@@ -147,7 +147,7 @@ def test_the_advised_samples_settle_a_difference():
 
     value, low, _ = changes(200)
     arm = np.median(value - low)
-    needed = int(estimates.samples_to_settle(np.array([1, 1 - arm, 1 + arm]), 200))
+    needed = int(estimates.samples_for_significance(np.array([1, 1 - arm, 1 + arm]), 200))
     assert 0.6 < estimates.are_significant(changes(needed)).mean() < 0.97
 
 

@@ -40,7 +40,7 @@ def test_a_grid_gets_its_range_and_no_average(tmp_path):
     said = verdict.paragraph(reading)
     assert "new (X25519MLKEM768, chain mldsa65) adds up to 49." in said
     assert "loses a round trip in 2 of 4 cells" in said
-    assert "No average is given" in said and "on average" not in said
+    assert "Cells are not averaged" in said and "on average" not in said
     assert standings.table(reading).rows[1][3].text == "in 2 of 4"
 
 
@@ -51,7 +51,7 @@ def test_a_large_change_that_may_be_noise_is_not_headlined(tmp_path):
     text = PAIR + "grid: {rtt: 50ms, loss: [0%, 3%]}"
     said = verdict.paragraph(read(tmp_path, text, change=taking(100, new)))
     assert "adds up to 10.0%" in said and "310" not in said
-    assert "leaves out 1 of 2 comparisons" in said
+    assert "1 of 2 comparisons are too uncertain" in said
 
 
 def test_the_worst_cell_is_the_surest_and_not_the_noisiest(tmp_path):
@@ -60,7 +60,7 @@ def test_the_worst_cell_is_the_surest_and_not_the_noisiest(tmp_path):
 
     text = PAIR + "grid: {rtt: 50ms, jitter: [0ms, 5ms]}"
     said = verdict.paragraph(read(tmp_path, text, change=taking(100, new)))
-    assert "adds up to 50.0%" in said and "leaves out 1 of 2" in said
+    assert "adds up to 50.0%" in said and "1 of 2 comparisons" in said
 
 
 def test_the_worst_share_does_not_hide_the_longest_time(tmp_path):
