@@ -12,9 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from playwright.sync_api import Browser, Request, sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from bench.chromium import site
+from bench.chromium.recorder import Recorder
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import Cell, Scenario
 from lastbyte.testbed import links
@@ -66,19 +67,15 @@ def _trust(root: Path) -> None:
 
 def _load(browser: Browser, cell: Cell, har: Path) -> Load:
     assert cell.page
-    finished: list[Request] = []
-    with browser.new_context(record_har_path=har, record_har_content="omit") as context:
+    with browser.new_context() as context:
         tab = context.new_page()
-        tab.on("requestfinished", lambda request: finished.append(request))
+        recorder = Recorder(context.new_cdp_session(tab))
         tab.wait_for_timeout(500)
         tab.goto(site.url(cell.page, 0), wait_until="commit")
         deadline = time.monotonic() + LONGEST_LOAD_S
-        while len(finished) < len(cell.page.requests):
+        while len(recorder.finished) < len(cell.page.requests):
             if time.monotonic() > deadline:
-                raise LastbyteError(
-                    f"Chromium finished {len(finished)} of {cell.page.name}'s requests"
-                )
+                raise LastbyteError(f"Chromium did not finish loading {cell.page.name}")
             tab.wait_for_timeout(100)
-        timings = [request.timing for request in finished]
-    last_byte = max(each["startTime"] + each["responseEnd"] for each in timings)
-    return Load(last_byte - min(each["startTime"] for each in timings), har)
+    recorder.write(har)
+    return Load(recorder.time_ms, har)
