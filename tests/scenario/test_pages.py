@@ -67,6 +67,14 @@ def test_a_request_that_began_during_the_document_waits_for_its_end(tmp_path):
     assert waits(page) == [(None, 0), (0, 0), (0, 0)]
 
 
+def test_a_burst_to_one_origin_is_sent_in_the_order_in_which_it_ended(tmp_path):
+    def asked(start, end):
+        return entry(f"{HOME}{start}", start, end - start, _initiator=HOME)
+
+    page = read(tmp_path, entry(HOME), asked(20, 400), asked(21, 90), asked(25, 80), asked(99, 120))
+    assert [round(pause) for _, pause in waits(page)] == [0, 15, 11, 10, 89]
+
+
 def test_redirects_lead_to_the_document_and_plain_http_pays_no_handshake(tmp_path):
     def to(target):
         return {"status": 301, "response": {"redirectURL": target, "headersSize": 200}}

@@ -1,12 +1,27 @@
 """Works out which request of a recorded page waited for which."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from lastbyte.scenario.pages.entries import Entry
 from lastbyte.scenario.pages.page import PageRequest, numbered
 
 _ROUNDING_MS = 2
 """Recorders round times, so a request may seem to start just before its cause has ended."""
+_BURST_MS = 50
+_STEP_MS = 0.001
+"""Keeps requests with equal pauses in order."""
+
+
+def _bursts(requests: Sequence[PageRequest]) -> Iterator[list[int]]:
+    """The requests that one cause sent to one origin at about the same time."""
+    latest: dict[tuple[int, int | None], list[int]] = {}
+    for number, request in enumerate(requests[1:], 1):
+        burst = latest.setdefault((request.origin, request.after), [])
+        if burst and request.pause_ms - requests[burst[0]].pause_ms > _BURST_MS:
+            yield burst.copy()
+            burst.clear()
+        burst.append(number)
+    yield from latest.values()
 
 
 class Graph:
@@ -29,7 +44,18 @@ class Graph:
 
     def requests(self) -> tuple[PageRequest, ...]:
         origins = numbered(entry.origin for entry in self._kept)
-        return tuple(map(self._request, self._kept, origins))
+        requests = list(map(self._request, self._kept, origins))
+        for burst in list(_bursts(requests)):
+            self._order_by_end(requests, burst)
+        return tuple(requests)
+
+    def _order_by_end(self, requests: list[PageRequest], burst: Sequence[int]) -> None:
+        """Our server answers in order, so this order stands for the browser's priorities."""
+        by_end = sorted(burst, key=lambda number: self._kept[number].end_ms)
+        pauses = [requests[number].pause_ms for number in burst]
+        for place, number in enumerate(by_end if by_end != burst else ()):
+            pause_ms = round(pauses[place] + place * _STEP_MS, 3)
+            requests[number] = requests[number]._replace(pause_ms=pause_ms)
 
     def _link(self, entries: Sequence[Entry]) -> None:
         latest: dict[str | None, Entry] = {}
