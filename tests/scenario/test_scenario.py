@@ -214,7 +214,8 @@ def test_a_range_on_the_command_line_makes_two_thousand_cells(tmp_path):
     assert len(scenario.cells) == 2000
 
 
-def test_the_reference_tables_are_current():
-    page = (Path(__file__).parents[2] / "docs/scenario.md").read_text()
-    assert "| `client_initcwnd` |" in page
+@pytest.mark.parametrize(("name", "key"), [("scenario", "client_initcwnd"), ("pages", "pause")])
+def test_the_reference_tables_are_current(name, key):
+    page = (Path(__file__).parents[2] / f"docs/{name}.md").read_text()
+    assert f"| `{key}` |" in page
     assert with_current_tables(page) == page, "python -m lastbyte.scenario.reference PAGE"
