@@ -4,6 +4,7 @@ description: >
   windows of 10 and 20 segments, and an 8 KB response too.
 
 samples: 600
+receive_buffer: auto  # as in the paper
 baseline: classical
 
 configs:

@@ -93,7 +93,7 @@ def _content(reading: Reading) -> dict[str, Any]:
         "title": run.scenario.get("title") or run.scenario["name"],
         "run": run,
         "unfinished": provenance.unfinished(run),
-        "size": f"{wording.counted(len(run.samples), 'connection')}"
+        "size": f"{wording.counted(len(run.samples), reading.sample_name)}"
         f" in {wording.counted(len(cells), 'cell')}",
         "shared": labels.shared(cells) if cells else "",
         "networks": labels.networks(cells),

@@ -41,5 +41,10 @@ class Reading:
             scope = f"at {shared}"
         return wording.sentence_case(f"{scope}, with {library}" if library else scope)
 
+    @property
+    def sample_name(self) -> str:
+        pages = {bool(cell["page"]) for cell in self.run.scenario["cells"]}
+        return "sample" if len(pages) > 1 else "page load" if True in pages else "connection"
+
     def why_faster(self, result: Result, change_ms: Estimate, metric: str = "ttlb") -> str:
         return reasons.why_faster(self.explanations, result, change_ms, metric)

@@ -119,13 +119,14 @@ def notes(reading: Reading) -> Iterator[str]:
         yield (
             "Each range is of the mean added time, from the best conditions to the worst, and the"
             " worst sets the order. It leaves out uncertain results, whose intervals are too wide."
-            " A round trip is lost where most connections wait one more by the first or last byte."
+            f" A round trip is lost where most {reading.sample_name}s wait one more by the first"
+            " or last byte."
         )
     elif contenders:
         yield (
-            "Times are the mean added time, with its 95% interval. A connection loses a round trip"
-            " if its last byte is later than the baseline's by three quarters of its RTT or more,"
-            " whether it waits or has more bytes to send."
+            f"Times are the mean added time, with its 95% interval. A {reading.sample_name} loses"
+            " a round trip if its last byte is later than the baseline's by three quarters of its"
+            " RTT or more, whether it waits or has more bytes to send."
         )
     if contenders and provenance.has_unseeded_loss(reading.run):
         yield (

@@ -98,7 +98,8 @@ class _Comparison:
         change, first_byte = result.change(), result.change("ttfb")
         said = f"{self._name(standing, is_first)} {_amount(change)}"
         if wait := ranking.lost_round_trip(result, self.reading.explanations):
-            said += f", and {_losing(result)}{self._because(result, wait)}"
+            losing = _losing(result, self.reading.sample_name)
+            said += f", and {losing}{self._because(result, wait)}"
         elif ranking.delays_only_first_byte(result):
             said += f", though its first byte is {wording.milliseconds(first_byte.ms.value)} later"
         if ranking.is_certain(change) and change.ms.value < 0:
@@ -186,9 +187,9 @@ def _bound(changes: Sequence[Change]) -> str:
     return wording.percent(max(math.ceil(10 * percent), 1) / 10)
 
 
-def _losing(result: Result) -> str:
+def _losing(result: Result, sample_name: str) -> str:
     first, last = (result.change(metric).lost_round_trip_pct.value for metric in ("ttfb", "ttlb"))
-    said = f"{wording.share(last)} of connections lose a round trip"
+    said = f"{wording.share(last)} of {sample_name}s lose a round trip"
     if first - last < _NOTABLE_POINTS:
         return said
     return f"{said} ({wording.share(first)} at the first byte)"

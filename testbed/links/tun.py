@@ -65,7 +65,11 @@ class TunLinks(Links):
 
     def _count_faults(self) -> int:
         """One thread carries the packets in order, so only the devices' drops can be faults."""
-        return sum(_device_drops(end) for end in (self.client, self.server))
+        try:
+            return sum(_device_drops(end) for end in (self.client, self.server))
+        except KeyError:
+            self._program.wait_for(1)  # the devices ended with the program, and this says why
+            raise
 
 
 def merge_within_ms(link: Link) -> float:

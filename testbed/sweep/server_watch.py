@@ -20,6 +20,7 @@ from lastbyte.testbed.sweep.job import PERFECT_LINK, Job
 
 BURSTS = (2, 8, 32)
 """A server that takes the largest is limited only by the canaries."""
+BURST_TRIES = 2  # since one stall of the machine looks like a full server
 LEAST_BURST_RTT_MS, MOST_BURST_RTT_MS = 80, 1000
 CANARY_INTERVAL_S = 0.1
 CANARY_MARGIN_MS = 5
@@ -159,14 +160,20 @@ def _measure_capacities(crew: Crew, samples: Mapping[Profile, int]) -> Mapping[P
     capacities: dict[Profile, float] = dict.fromkeys(crew.user_servers, 1)
     growing = list(capacities)
     for count in BURSTS:
-        bursts = {profile: _burst(profile, count, crew.costs[profile]) for profile in growing}
-        bursts = {profile: jobs for profile, jobs in bursts.items() if jobs}
-        rows = iter(crew.complete([job for jobs in bursts.values() for job in jobs]))
-        for profile, jobs in bursts.items():
-            served = _served_at_once([next(rows) for _ in jobs])
-            capacities[profile] = math.inf if served == BURSTS[-1] else served
-        growing = [profile for profile in bursts if capacities[profile] == count < samples[profile]]
-    return capacities
+        for _ in range(BURST_TRIES):
+            short = [profile for profile in growing if capacities[profile] < count]
+            for profile, served in _try_bursts(crew, short, count):
+                capacities[profile] = max(capacities[profile], served)
+        growing = [each for each in growing if capacities[each] == count < samples[each]]
+    return {each: math.inf if most == BURSTS[-1] else most for each, most in capacities.items()}
+
+
+def _try_bursts(crew: Crew, profiles: list[Profile], count: int) -> Iterator[tuple[Profile, int]]:
+    bursts = {profile: _burst(profile, count, crew.costs[profile]) for profile in profiles}
+    rows = iter(crew.complete([job for jobs in bursts.values() for job in jobs]))
+    for profile, jobs in bursts.items():
+        if jobs:
+            yield profile, _served_at_once([next(rows) for _ in jobs])
 
 
 def _burst(profile: Profile, count: int, service_ms: float) -> list[Job]:

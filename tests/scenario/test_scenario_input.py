@@ -132,7 +132,7 @@ def test_a_bad_document_is_refused(tmp_path, text, expected):
 
 
 def test_what_is_not_a_scenario_file(tmp_path):
-    assert "did you mean quick?" in refusal(load, "quikc")
+    assert "did you mean paper?" in refusal(load, "papre")
     assert "neither" in refusal(load, str(tmp_path))
     (tmp_path / "loop").symlink_to("loop")
     assert "cannot be read: Too many levels" in refusal(load, str(tmp_path / "loop"))

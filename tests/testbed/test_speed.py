@@ -149,7 +149,7 @@ def test_the_command_writes_its_folder(tmp_path):
     out = tmp_path / "out"
     said = lastbyte("speed", write_scenario(tmp_path, text), "--out", out, "--rounds", 6).stdout
     assert "=<b>$x$ (stand-in)" in said
-    assert "own server needs a socket: theirs" in said
+    assert "user's server needs a socket: theirs" in said
     assert not (tmp_path / "started").exists()
 
     rows = read_csv(out / "speed.csv")

@@ -79,6 +79,7 @@ def test_the_report_names_the_further_handshakes(run):
     assert "loses 2 round trips after the handshake" in report
     assert "waits for further connections" in report
     assert "handshake only" not in report
+    assert "page loads in" in report
 
 
 def test_many_requests_on_lossy_networks_run_under_the_sanitizers(tmp_path, sanitized):

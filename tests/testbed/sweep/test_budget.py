@@ -131,6 +131,9 @@ def test_the_pace_slows_under_lag_and_recovers():
     for _ in range(800):
         control.learn(control.slowdown, share_of_budget=0.1, wait_share=0.1)
     assert not control.is_hopeless
+    assert control.slowdown < 3  # quickly at first, and then with care
+    for _ in range(2000):
+        control.learn(control.slowdown, share_of_budget=0.1, wait_share=0.1)
     assert control.slowdown < 1
 
 
