@@ -6,7 +6,7 @@ from typing import Any
 
 
 def publish(path: Path, view: Mapping[str, Any] | None = None) -> None:
-    """Write `summary.csv`, `figures/` and `publishing.html`, and print the table.
+    """Write `summary.csv`, `figures/` and `report.html`, and print the table.
 
     `view` replaces the run's own baseline, mix or figures.
     """

@@ -16,7 +16,7 @@ struct job {
     long seed;
     long timeout;        /* one for all jobs in flight together, so that they expire in order */
     long start;          /* on the monotonic clock */
-    long round_trip;     /* of the link, if the job only holds it */
+    long round_trip;     /* of the link, or 0 if it is not known */
     long gap;            /* how long after it the next job may start */
     bool only_holds;     /* makes no connection, and holds the lane for others until released */
     bool fetches_ticket; /* a full handshake, whose ticket later jobs resume with */

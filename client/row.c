@@ -96,6 +96,7 @@ void row_print(const struct row *row, const struct server_report *server) {
     print_reached("ttlb", row->last_byte);
     print_time("elapsed", row->elapsed);
     print_time("lag", row->lag);
+    print_reached("slow_start_lag", row->slow_start_lag);
     print_time("client_cpu", row->cpu);
     print_count("retransmissions_up", row->retransmissions, true);
     print_count("retransmissions_down", server->retransmissions, server->cpu != 0);

@@ -21,7 +21,7 @@ struct row {
     bool only_holds;
     struct handshake handshake;
     int64_t first_byte, last_byte, elapsed;
-    int64_t lag, cpu;
+    int64_t lag, slow_start_lag, cpu;
     long connections;
     uint32_t retransmissions;
     char *waterfall; /* JSON, or NULL */

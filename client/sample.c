@@ -39,6 +39,8 @@ static void stop(void *owner, const char *status) {
         sample->row.lag =
             lag_of_held_lane(&sample->lane->lag, sample->row.elapsed, sample->job.round_trip);
     }
+    sample->row.slow_start_lag =
+        lag_of_slow_start(&sample->lane->lag, sample->row.elapsed, sample->job.round_trip);
     move(sample, &running, &stopped);
 }
 
@@ -47,7 +49,7 @@ void sample_start(const struct job *job) {
     sample->job = *job;
     sample->row.lane = address_lane(&job->source);
     sample->row.only_holds = job->only_holds;
-    sample->lane = lane_hold(sample->row.lane, job->seed);
+    sample->lane = lane_hold(sample->row.lane, job->seed, job->round_trip);
     sample->lane->has_foreign_client = job->only_holds;
     sample->started_at = clock_now();
     TAILQ_INSERT_TAIL(&running, sample, list);

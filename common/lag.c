@@ -7,12 +7,24 @@
 
 /* On netem a packet meets a delay timer and a rate timer in each direction. */
 #define TIMERS_PER_ROUND_TRIP 4
+/* A sender leaves slow start when a round trip has grown by an eighth, within these limits. */
+#define LEAST_GROWTH (4 * MILLISECOND)
+#define MOST_GROWTH (16 * MILLISECOND)
+/* Enough for the handshake, and for a window to double until it fills the send buffer. */
+#define SLOW_START_ROUND_TRIPS 12
 
 struct crew_lag *crew_lag;
 
 static void raise_to(_Atomic int64_t *maximum, int64_t value) {
     int64_t seen = *maximum;
     while (value > seen && !atomic_compare_exchange_weak(maximum, &seen, value)) {
+    }
+}
+
+static void note_wait(struct lane_lag *lane, int64_t wait) {
+    raise_to(&lane->longest_wait, wait);
+    if (wait > LEAST_GROWTH / 2 && clock_now() - wait < lane->slow_start_until) {
+        raise_to(&lane->slow_start_wait, wait);
     }
 }
 
@@ -43,7 +55,7 @@ static int64_t lag_from_peer(const struct lag_clock *clock) {
 }
 
 void lag_begin_turn(struct lag_clock *clock) {
-    raise_to(&clock->lane->longest_wait, loop_times.woke_at - loop_times.due_at);
+    note_wait(clock->lane, loop_times.woke_at - loop_times.due_at);
     clock->turn_due_at = loop_times.woke_at - lag_from_peer(clock);
     clock->cpu_read = clock_cpu();
     clock->turns++;
@@ -73,7 +85,7 @@ void lag_update(struct lag_clock *clock) {
     /* Ideally the work began when the turn was due, or when the work before it was done. */
     clock->ideal_now = MIN(MAX(clock->ideal_now, clock->turn_due_at) + work, clock->now);
     clock->lag = clock->now - clock->ideal_now;
-    raise_to(&clock->lane->longest_wait, clock->lag);
+    note_wait(clock->lane, clock->lag);
 }
 
 static void begin_call(struct lag_clock *clock, int64_t lag) {
@@ -96,8 +108,9 @@ void lag_end_call(struct lag_clock *clock) {
     clock->lane->ends[clock->end].call_ended_at = clock_now();
 }
 
-void lag_start_sample(struct lane_lag *lane) {
-    *lane = (struct lane_lag){.probes_before = crew_lag->probes,
+void lag_start_sample(struct lane_lag *lane, int64_t round_trip) {
+    *lane = (struct lane_lag){.slow_start_until = clock_now() + SLOW_START_ROUND_TRIPS * round_trip,
+                              .probes_before = crew_lag->probes,
                               .probes_lag_before = crew_lag->probes_lag};
 }
 
@@ -106,14 +119,14 @@ void lag_note_failure(struct lane_lag *lane) {
     int64_t now = clock_now();
     for (size_t program = 0; program < MOST_PROGRAMS; program++) {
         int64_t last_ran = crew_lag->last_ran[program];
-        raise_to(&lane->longest_wait, last_ran != 0 ? now - last_ran - TICK : 0);
+        note_wait(lane, last_ran != 0 ? now - last_ran - TICK : 0);
     }
 }
 
-/* A wait that delayed nothing could still change what TCP does next: it leaves slow start when a
- * round trip has grown by an eighth, or by 16 ms. Half of that is safe. */
+/* A wait that delayed nothing could still end slow start. Half of that growth is safe, since
+ * one wait can shorten the least round trip that the sender has seen, and another lengthen one. */
 static int64_t harmless_wait(int64_t round_trip) {
-    return MIN(round_trip / 8, 16 * MILLISECOND) / 2;
+    return MIN(round_trip / 8, MOST_GROWTH) / 2;
 }
 
 /* Each of netem's timers that the sample met in turn counts as late as the average probe. The
@@ -129,6 +142,11 @@ int64_t lag_of_sample(const struct lag_clock *clock, int64_t elapsed, int64_t ro
     const struct lane_lag *lane = clock->lane;
     int64_t delay = clock->lag + lane->possible_lag + lag_of_timers(clock, elapsed, round_trip);
     return MAX(delay, lane->longest_wait - harmless_wait(round_trip));
+}
+
+int64_t lag_of_slow_start(const struct lane_lag *lane, int64_t elapsed, int64_t round_trip) {
+    bool may_have_ended = lane->slow_start_wait > harmless_wait(round_trip);
+    return may_have_ended ? MAX(elapsed - SLOW_START_ROUND_TRIPS * round_trip, 0) : 0;
 }
 
 int64_t lag_of_held_lane(struct lane_lag *lane, int64_t elapsed, int64_t round_trip) {
@@ -179,7 +197,7 @@ int64_t lag_ideal_send_time(struct lane_lag *lane, enum end end, struct sender_l
     struct packet_lag lag = lag_of_packet(now, emptied_at, &loop_times, delivery, call);
     /* It cannot overtake the packet before it. */
     sender->last_sent_at = MAX(now - lag.certain, sender->last_sent_at);
-    raise_to(&lane->longest_wait, lag.possible);
+    note_wait(lane, lag.possible);
     raise_to(&lane->possible_lag, sender->last_sent_at - (now - lag.possible));
     return sender->last_sent_at;
 }
@@ -189,7 +207,7 @@ int64_t lag_note_delivery(struct lane_lag *lane, enum end end, int64_t due_at, b
         lane->ends[end].data_due_at = due_at;
     }
     int64_t lag = clock_now() - due_at;
-    raise_to(&lane->longest_wait, lag);
+    note_wait(lane, lag);
     return lag;
 }
 

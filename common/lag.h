@@ -41,9 +41,12 @@ struct lane_lag {
          * then. The link reads both, and on netem the other end reads the lag. */
         _Atomic int64_t call_ended_at, call_lag;
     } ends[ENDS];
-    /* Every program may raise these two. The client reads them. */
-    _Atomic int64_t possible_lag; /* the largest delay that may or may not have hit the sample */
-    _Atomic int64_t longest_wait; /* of any event, whether or not it delayed the sample */
+    /* Every program may raise these three. The client reads them. */
+    _Atomic int64_t possible_lag;    /* the largest delay that may or may not have hit the sample */
+    _Atomic int64_t longest_wait;    /* of any event, whether or not it delayed the sample */
+    _Atomic int64_t slow_start_wait; /* the longest that began before `slow_start_until` */
+    /* The client writes it when the sample starts. Every program reads it. */
+    int64_t slow_start_until;
     /* The client alone: the crew's probe totals when the sample started. */
     int64_t probes_before, probes_lag_before;
 };
@@ -83,13 +86,15 @@ void lag_end_call(struct lag_clock *clock);
 
 /* Client */
 
-void lag_start_sample(struct lane_lag *lane);
+void lag_start_sample(struct lane_lag *lane, int64_t round_trip);
 /* Call when a sample fails, since a stalled program may be the cause. */
 void lag_note_failure(struct lane_lag *lane);
 /* The lag to report for a sample that has run for `elapsed`. */
 int64_t lag_of_sample(const struct lag_clock *clock, int64_t elapsed, int64_t round_trip);
 /* The same where the client is another program: what the server and the link added. */
 int64_t lag_of_held_lane(struct lane_lag *lane, int64_t elapsed, int64_t round_trip);
+/* The time that may be due to a wait that ended slow start. That can be most of a long transfer. */
+int64_t lag_of_slow_start(const struct lane_lag *lane, int64_t elapsed, int64_t round_trip);
 /* The longest wait that the link has made up for. Near 1, such waits begin to count as lag. */
 double lag_wait_share(const struct lane_lag *lane, int64_t round_trip);
 

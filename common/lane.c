@@ -30,9 +30,9 @@ uint32_t lanes_used(void) {
     return shared->lanes_used;
 }
 
-struct lane *lane_hold(uint32_t number, uint64_t seed) {
+struct lane *lane_hold(uint32_t number, uint64_t seed, int64_t round_trip) {
     struct lane *lane = &lanes[number];
-    lag_start_sample(&lane->lag);
+    lag_start_sample(&lane->lag, round_trip);
     lane->server = (struct server_report){0};
     lane->seed = seed;
     lane->sample = ++shared->samples_started;

@@ -55,5 +55,5 @@ void lanes_open(const char *path);
 /* One more than the highest lane that has been held. */
 uint32_t lanes_used(void);
 
-struct lane *lane_hold(uint32_t number, uint64_t seed);
+struct lane *lane_hold(uint32_t number, uint64_t seed, int64_t round_trip);
 void lane_release(struct lane *lane);

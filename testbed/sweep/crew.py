@@ -125,6 +125,9 @@ class Crew:
             self._disturbed.remove(lane.number)
             row["disturbed"] = True
             add_lag(row, row.get("handshake_ms", 0), row["elapsed_ms"])
+        elif "slow_start_lag_ms" in row and self.links.repeats(job.link):
+            # Where a sample cannot be measured again, this bound would discard its whole cell.
+            add_lag(row, 0, row["slow_start_lag_ms"])
         return job, row
 
     def complete(self, jobs: Sequence[Job]) -> list[Message]:

@@ -66,5 +66,5 @@ class Job:
             "gap": round(self.gap_s * 1e9),
             "fetch-ticket": self.fetches_ticket,
             "only-hold": self.only_holds,
-            "round-trip": self.only_holds and round(self.link.rtt_ms * 1e6),
+            "round-trip": round(self.link.rtt_ms * 1e6),
         }

@@ -1,6 +1,7 @@
 """The testbed knows its own error, and keeps no number that it has distorted."""
 
 import json
+import time
 
 import pandas as pd
 import pytest
@@ -55,6 +56,22 @@ def test_samples_that_a_stall_hit_are_measured_again(tmp_path, alone_ms, stalled
     times = pd.read_csv(run / "samples.csv").ttlb_ms
     assert len(times) == 300
     assert list(times.quantile([0, 0.5, 0.99])) == pytest.approx([alone_ms] * 3, rel=0.01)
+    assert json.loads((run / "run.json").read_text())["remeasured"]["0"] > 0
+
+
+def test_a_short_stall_does_not_end_the_slow_start_of_a_long_transfer(tmp_path):
+    """The stall itself is within this budget, but it would make the transfer take seconds more."""
+    text = """samples: 12\nlag_budget: {share: 5%}\nfigures: {one: {kind: cdf, y: ttlb}}
+grid: {group: x25519, chain: p256, rtt: 100ms, bandwidth: 100Mbit, size: 3MB}"""
+    run = tmp_path / "run"
+    with background("run", write_scenario(tmp_path, text), "--out", run, "--lanes", 4) as process:
+        await_true(lambda: count_samples(run) > 0)
+        for _ in range(15):
+            stall([programs_of(process)["lastbyte-link"]], 0.04)
+            time.sleep(0.02)
+        process.communicate(timeout=120)
+    times = pd.read_csv(run / "samples.csv").ttlb_ms
+    assert times.max() < times.min() + 150
     assert json.loads((run / "run.json").read_text())["remeasured"]["0"] > 0
 
 
