@@ -61,7 +61,7 @@ def test_samples_that_a_stall_hit_are_measured_again(tmp_path, alone_ms, stalled
 
 def test_a_short_stall_does_not_end_the_slow_start_of_a_long_transfer(tmp_path):
     """The stall itself is within this budget, but it would make the transfer take seconds more."""
-    text = """samples: 12\nlag_budget: {share: 5%}\nfigures: {one: {kind: cdf, y: ttlb}}
+    text = """samples: 12\nlag_budget: {floor: 80ms}\nfigures: {one: {kind: cdf, y: ttlb}}
 grid: {group: x25519, chain: p256, rtt: 100ms, bandwidth: 100Mbit, size: 3MB}"""
     run = tmp_path / "run"
     with background("run", write_scenario(tmp_path, text), "--out", run, "--lanes", 4) as process:
