@@ -10,9 +10,9 @@ from lastbyte.analysis.statistics.pools import Indices
 from lastbyte.paired import Flags, Values
 
 # Between paces, the slower mode has gone from 0% of the samples to 3%, which _ADDED_SHARE covers.
-# It has also gone from 10% to 27% and from 32% to 70%, which _ODDS_FACTOR covers.
+# It has also gone from 11% to 77%, which _ODDS_FACTOR covers.
 _ADDED_SHARE = 0.03
-_ODDS_FACTOR = 6
+_ODDS_FACTOR = 40
 _SMALLEST_GAP_MS = 1
 _SMALLEST_GAP_SHARE = 0.02
 
@@ -55,8 +55,8 @@ def at_other_paces(times: Values, rtt_ms: Values) -> tuple[Values, Values] | Non
 
 
 def _highest(shares: Values) -> Values:
-    raised = np.minimum(shares + _ADDED_SHARE, 1)
-    return np.asarray(_ODDS_FACTOR * raised / (1 + (_ODDS_FACTOR - 1) * raised))
+    raised = _ODDS_FACTOR * shares / (1 + (_ODDS_FACTOR - 1) * shares)
+    return np.asarray(np.minimum(raised + _ADDED_SHARE, 1))
 
 
 def _ranks(ordered: Values, shares: Values | float) -> Indices:

@@ -24,7 +24,7 @@ def two_modes(tmp_path, slow_pct, more="", link="rtt: 35ms"):
 
 @pytest.mark.parametrize(
     ("slow_pct", "spanning"),
-    [(0, []), (3, [90, 95, 99]), (10, [75, 90, 95, 99]), (32, [50, 75, 90, 95]), (70, [50, 75])],
+    [(0, []), (1, [75, 90, 95, 99]), (10, [50, 75, 90, 95, 99]), (70, [50, 75, 90, 95])],
 )
 def test_a_percentile_whose_mode_the_pace_could_change_spans_both(tmp_path, slow_pct, spanning):
     rows = lastbyte.load(two_modes(tmp_path, slow_pct)).summary
