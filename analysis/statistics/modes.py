@@ -55,8 +55,8 @@ def at_other_paces(times: Values, rtt_ms: Values) -> tuple[Values, Values] | Non
 
 
 def _highest(shares: Values) -> Values:
-    raised = _ODDS_FACTOR * shares / (1 + (_ODDS_FACTOR - 1) * shares)
-    return np.asarray(np.minimum(raised + _ADDED_SHARE, 1))
+    raised = np.minimum(shares + _ADDED_SHARE, 1)
+    return np.asarray(_ODDS_FACTOR * raised / (1 + (_ODDS_FACTOR - 1) * raised))
 
 
 def _ranks(ordered: Values, shares: Values | float) -> Indices:
