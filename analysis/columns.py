@@ -1,7 +1,7 @@
 """A run's samples as arrays, with the link and the size that each sample met."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,16 +26,15 @@ class Columns:
         self._page_bytes = [
             np.nan if cell["page"] is None else totals[cell["page"]] for cell in scenario["cells"]
         ]
-        self._arrays: dict[str, Values] = {}
+        self.column, self.least_in_cell = cache(self._column), cache(self._least_in_cell)
+        # Only the latest metric is kept, and none of its columns, to save memory in a large run.
+        self.metric = lru_cache(maxsize=1)(self._metric)
 
-    def column(self, name: str) -> Values:
+    def _column(self, name: str) -> Values:
         """A measured or drawn column, or else the value that each sample's cell has."""
-        if name not in self._arrays:
-            if name in self.frame:
-                self._arrays[name] = np.append(self.frame[name].to_numpy(float), np.nan)
-            else:
-                self._arrays[name] = self.of_cells([cell[name] for cell in self._cells])
-        return self._arrays[name]
+        if name in self.frame:
+            return np.append(self.frame[name].to_numpy(float), np.nan)
+        return self.of_cells([cell[name] for cell in self._cells])
 
     @cached_property
     def response_bytes(self) -> Values:
@@ -47,17 +46,15 @@ class Columns:
         """Give each sample its cell's value."""
         return np.append(np.array(values, dtype=float)[self.frame["cell"].to_numpy()], np.nan)
 
-    def least_in_cell(self, name: str) -> Values:
+    def _least_in_cell(self, name: str) -> Values:
         """Give each sample the least value that a column has in its cell."""
-        if (key := f"least {name}") not in self._arrays:
-            least = np.full(len(self._cells), np.nan)
-            np.fmin.at(least, self.frame["cell"].to_numpy(), self.column(name)[:-1])
-            self._arrays[key] = self.of_cells(least)
-        return self._arrays[key]
+        least = np.full(len(self._cells), np.nan)
+        np.fmin.at(least, self.frame["cell"].to_numpy(), self.column(name)[:-1])
+        return self.of_cells(least)
 
-    def metric(self, metric: str) -> Values:
+    def _metric(self, metric: str) -> Values:
         """A time that was never reached is infinite. CPU time is of completed connections."""
-        values, completed = self.column(f"{metric}_ms"), ~np.isnan(self.column("ttlb_ms"))
+        values, completed = self._column(f"{metric}_ms"), ~np.isnan(self._column("ttlb_ms"))
         if metric not in TIMES:
             return np.where(completed, values, np.nan)
         # The user's client may leave a time out of every row. That time is unknown.
@@ -68,5 +65,7 @@ class Columns:
 
     def lag(self, metric: str) -> Values:
         """Returns each sample's lag in this metric, which is 0 for CPU time."""
-        lags = np.nan_to_num(self.column("handshake_lag_ms" if metric == "handshake" else "lag_ms"))
-        return np.where(np.isnan(self.metric(metric)), np.nan, lags * (metric in TIMES))
+        lags = self._column("handshake_lag_ms" if metric == "handshake" else "lag_ms")
+        return np.where(
+            np.isnan(self.metric(metric)), np.nan, np.nan_to_num(lags) * (metric in TIMES)
+        )

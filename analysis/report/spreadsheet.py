@@ -1,6 +1,6 @@
-"""Puts each result's own columns before its rows of statistics, in a CSV file or a frame."""
+"""Puts each result's own columns before its rows of statistics, in a CSV file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from lastbyte.analysis.results import Result
 from lastbyte.analysis.run import Run
 from lastbyte.analysis.statistics.estimates import are_significant, are_supported
 from lastbyte.paired import Flags, Values
-from lastbyte.selection import Columns
 
 _WHOLE_NUMBERS = ("baseline_cell", "samples_needed")
 
@@ -31,16 +30,3 @@ def write(file: Path, run: Run, results: Sequence[Result], rows: pd.DataFrame) -
     ends = rows.to_csv(index=False, header=False).encode().splitlines(keepends=True)
     lines = (prefixes[place] + end for place, end in zip(rows.index, ends, strict=True))
     runfolder.replace(file, chain([runfolder.csv_line([*names, *rows])], lines))
-
-
-def joined(names: Iterable[str], results: Sequence[Columns], rows: pd.DataFrame) -> pd.DataFrame:
-    """A column that `rows` has, such as a drawn one, replaces the result's.
-
-    Text becomes categories, which take an eighth of the memory.
-    """
-    places, columns = rows.index.to_numpy(), {}
-    for name in names:
-        own = pd.Series([result.get(name) for result in results])
-        is_text = not pd.api.types.is_numeric_dtype(own)
-        columns[name] = (own.astype("category") if is_text else own).array.take(places)
-    return pd.DataFrame(columns | {name: rows[name].array for name in rows.columns}, copy=False)

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 SAMPLES = "samples.csv"
 PERCENTILES = (50, 75, 90, 95, 99)
@@ -38,6 +39,7 @@ MEASURED: Mapping[str, type] = {
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "'")
 
 
+@lru_cache(maxsize=1000, typed=True)  # Cells share most of their values.
 def escape(value: object) -> object:
     """Keep text on one line, and keep a spreadsheet from running it as a formula."""
     if not isinstance(value, str):
