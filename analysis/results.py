@@ -31,7 +31,7 @@ class Part(NamedTuple):
     """One cell of a result."""
 
     rows: Indices
-    """Where its samples are among the run's. Rows at one place in two cells are a pair."""
+    """The cell's row numbers in the run's samples. The nth rows of two cells are a pair."""
     weight: float
     seed_group: Hashable
     steady: bool
@@ -56,7 +56,7 @@ class Counts(NamedTuple):
     samples: int
     failed: int
     effective: int
-    """How many independent samples they are worth."""
+    """The effective sample size: how many independent, equally weighted samples these equal."""
 
 
 @dataclass(eq=False)
@@ -67,7 +67,7 @@ class Result:
     baseline: "Result | None" = None
     estimator: "Estimator" = field(init=False, repr=False)
     place: int = field(init=False)
-    """Its place among the estimator's results."""
+    """This result's index on the last axis of the estimator's arrays."""
     _changes: dict[str, Change] = field(init=False, default_factory=dict)
 
     @property
@@ -105,7 +105,10 @@ class Result:
         return float(self.estimator.means(column)[self.place])
 
     def estimate(self, metric: str, percentile: float, measure: str = "value_ms") -> Estimate:
-        """One of the measures that a figure can show. The mean added time has no percentile."""
+        """Returns a percentile, its increase over the baseline, or the mean added time.
+
+        `measure` selects which. The mean added time ignores `percentile`.
+        """
         if measure in MEANS:
             change = self.change(metric)
             return change.pct if measure == "added_pct" else change.ms
@@ -113,11 +116,17 @@ class Result:
         return Estimate(*estimates[:, self.place].tolist())
 
     def samples_needed(self, metric: str, percentile: float) -> float:
-        """Returns the count that gives an interval or a significant increase; NaN if none does."""
+        """Returns how many samples the percentile needs for an interval or a significant change.
+
+        NaN if it has enough already, or if more samples would not help.
+        """
         return float(self.estimator.samples_needed(metric, percentile)[self.place])
 
     def spans_modes(self, percentile: float) -> bool:
-        """Whether another pace could move this percentile of time to last byte to another mode."""
+        """Whether the interval of this percentile of time to last byte covers two modes.
+
+        Modes are separate clusters of times: see `statistics/modes.py`.
+        """
         if not self.estimator.errors("ttlb")[3, self.place]:
             return False
         time = self.estimate("ttlb", percentile)
@@ -137,5 +146,8 @@ class Result:
         return Change(int(pairs), baseline_ms, ms, pct, median, lost, saved, rest[15], rest[16])
 
     def curve(self, metric: str) -> tuple[Values, Values]:
-        """The sorted times that were reached, and the share of connections at or under each."""
+        """Returns the CDF: the sorted times, and the share of connections at or under each.
+
+        Failures have no time, so with failures the shares end below 1.
+        """
         return self.estimator.curve(metric, self.place)

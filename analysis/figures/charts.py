@@ -32,13 +32,13 @@ class Look(NamedTuple):
 
 @dataclass
 class Panel:
-    """Series and steps along x are numbered as in the chart's `looks` and `steps`."""
+    """One subplot. `points` is keyed by index in `Chart.looks`, then by index in `Chart.steps`."""
 
     title: str
     points: dict[int, dict[int, Estimate]] = field(default_factory=dict)
     curves: dict[int, tuple[Values, Values]] = field(default_factory=dict)
     published: dict[tuple[float, float], list[int]] = field(default_factory=dict)
-    """The place of each published value, and the series that it is about."""
+    """Maps the (x, y) of each published value to the series that it applies to."""
 
 
 @dataclass
@@ -92,7 +92,7 @@ class _Builder:
         self.notes: list[str] = []
 
     def _belongs(self, result: Result) -> bool:
-        """A baseline's increase is zero, so it is drawn only where its key is on an axis."""
+        """Whether to draw a result. A baseline's zero increase needs its key to be on an axis."""
         axes = self.x + (self.figure["series"] if self.kind == "heatmap" else [])
         on_an_axis = self.kind != "bars" and any(n in self.run.view["baseline"] for n in axes)
         named = {*self.x, *self.figure["series"]} - {PERCENTILE} <= result.columns.keys()
@@ -135,7 +135,7 @@ class _Builder:
         )
 
     def _distinct(self, names: Sequence[str], most: int, noun: str) -> dict[Any, _Point]:
-        """A point for each set of values: numbers in order, all else as in the scenario."""
+        """Returns a point for each distinct value of `names`, sorted if numeric; `most` at most."""
         found = {k: alike[0] for k, alike in grouped(self.points, lambda p: p.key(names)).items()}
         keys = list(found)
         if all(type(value) in (int, float, Bin) for key in keys for value in key):
@@ -231,12 +231,12 @@ class _Builder:
 
 
 def spread(count: int, most: int) -> list[int]:
-    """The places of at most so many items, evenly from the first to the last."""
+    """Returns at most `most` indices, evenly spaced from 0 to `count - 1`."""
     return [round(place) for place in np.linspace(0, count - 1, min(count, most))]
 
 
 def colour_of(run: Run, result: Result, names: Sequence[str]) -> tuple[str, int]:
-    """A contender's colour and number, which are the same in every figure of a run."""
+    """Returns a config's colour and marker number, which are the same in every figure of a run."""
     contenders = grouped(run.cells, lambda cell: cell.values_of(names))
     others = [key for key, cells in contenders.items() if any(c.baseline is not c for c in cells)]
     if result.values_of(names) not in others:

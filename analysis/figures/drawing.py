@@ -100,7 +100,7 @@ def _bars(axes: Axes, chart: Chart, panel: Panel, inches: float) -> None:
 
 
 def _label_bar(axes: Axes, x: float, estimate: Estimate, tallest: float) -> None:
-    """The number goes beyond a short interval. With a long one it stays at the bar's end."""
+    """Writes the bar's value past the end of a short interval, or else at the end of the bar."""
     value = estimate.value
     if math.isfinite(value):
         end = estimate.high if value >= 0 else estimate.low
@@ -112,7 +112,7 @@ def _label_bar(axes: Axes, x: float, estimate: Estimate, tallest: float) -> None
 
 
 def _intervals(axes: Axes, x: Values, estimates: list[Estimate], colour: str) -> None:
-    """An interval that reaches the timeout stops at its value, with an arrow at the top."""
+    """Draws the intervals. One that reaches the timeout ends at its value, and gets an arrow."""
     value, low, high = (np.array(part, dtype=float) for part in zip(*estimates, strict=True))
     axes.vlines(x, finite(low), finite(np.where(np.isinf(high), value, high)), colour, lw=1.1)
     for among_failures, face in ((np.isinf(high), "white"), (np.isinf(value), colour)):

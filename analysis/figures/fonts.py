@@ -17,7 +17,7 @@ MISSING = (
 
 
 def choose(figure: Figure, more_text: Iterable[str]) -> tuple[list[str], list[str]]:
-    """The further font families that the figure needs, and a note if none has some character."""
+    """Returns the extra font families that the figure needs, and a note if a glyph is missing."""
     text = "".join([*more_text, *(one.get_text() for one in figure.findobj(Text))])
     wanted = {ord(character) for character in text if not character.isspace()}
     wanted -= _characters(font_manager.findfont(_DEFAULT))
@@ -38,7 +38,7 @@ def apply(figure: Figure, families: Sequence[str]) -> None:
 
 
 def _installed() -> list[str]:
-    """Matplotlib's cached list would miss a font that was installed since. Sans-serif is first."""
+    """Lists font files, sans-serif first. Matplotlib's cache would miss newly installed fonts."""
     files = font_manager.findSystemFonts()
     return sorted(files, key=lambda file: ("Sans" not in file, "Regular" not in file, file))
 

@@ -18,7 +18,7 @@ _DIGITS_PER_INCH = 14
 
 
 def places_of(chart: Chart) -> Values:
-    """Steps stand to scale, unless they are names or some would crowd together."""
+    """Returns the x positions: to scale, or evenly spaced if values are names or too close."""
     values = [value for value, _ in chart.steps]
     if len(values) > 1 and all(type(value) in (int, float) for value in values):
         places = np.array(values, dtype=float)
@@ -28,7 +28,7 @@ def places_of(chart: Chart) -> Values:
 
 
 def label_steps(axes: Axes, chart: Chart, places: Values, inches: float) -> None:
-    """Numbers are thinned out to fit. Names are all kept, and slanted."""
+    """Labels the x axis. If labels do not fit, names are slanted and some numbers are skipped."""
     names = [style.wrapped(name, 2.4, 1) for _, name in chart.steps]
     if isinstance(chart.steps[0][0], Bin):
         names = [re.sub("(?<=to) |(?<=under) | (?=or more)", "\n", name) for name in names]
@@ -49,5 +49,5 @@ def finite(values: Values | list[float]) -> Values:
 
 
 def short(value: float, largest: float) -> str:
-    """About three digits of the largest value in sight, and as many decimals of the others."""
+    """Formats a value with the number of decimals that gives `largest` about three digits."""
     return f"{value:z,.{2 if largest < 3 else 1 if largest < 100 else 0}f}".replace("-", "−")

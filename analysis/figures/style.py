@@ -158,7 +158,7 @@ def save(figure: Figure, folder: Path, stem: str) -> bytes:
 
 
 def _raster(figure: Figure) -> Image.Image:
-    """With a palette, a figure looks the same and takes a third of the bytes."""
+    """Renders the figure with 256 colours, which looks the same and takes a third of the bytes."""
     pixels = io.BytesIO()
     figure.savefig(pixels, format="tiff")
     image = Image.open(pixels).convert("RGB")

@@ -1,1 +1,1 @@
-"""What the numbers mean."""
+"""Conclusions drawn from the statistics, as data: rankings, causes of changes, and limits."""

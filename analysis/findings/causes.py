@@ -1,8 +1,7 @@
 """Why each sample is slower or faster than the baseline's sample of the same number.
 
-A pair's difference, in the handshake and after it, is first set against the extra bytes' time on
-the link and the extra CPU time. What remains is waiting. It gets a cause only where the keys and
-the measured bytes or retransmissions account for it.
+The extra bytes' transmission time and the extra CPU time are subtracted from a pair's difference.
+The rest is waiting, which gets a cause only if the keys, byte counts or retransmissions explain it.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -56,7 +55,7 @@ class Pairs:
         client, server = (self.added(f"{end}_handshake_cpu_ms") for end in ("client", "server"))
         client, server = np.nan_to_num(client), np.nan_to_num(server)
         self.cpu_ms = client + server
-        # The ends compute partly while they would wait anyway, so any of it may be hidden.
+        # Computation can overlap a wait for the network, so it adds from none to all of its time.
         self._least_cpu_ms = np.minimum(client, 0) + np.minimum(server, 0)
         self._most_cpu_ms = self.cpu_ms - self._least_cpu_ms
         self._noise_ms = self.own["lag_ms"] + self.other["lag_ms"]
@@ -71,14 +70,14 @@ class Pairs:
     def having(
         self, test: Callable[[Mapping[str, Any]], object]
     ) -> Callable[[Connections], Values]:
-        """1 for the connections of the cells that pass the test, and else 0."""
+        """Returns a function that gives 1 for a connection whose cell passes `test`, and else 0."""
         flags = self._run.columns.of_cells([bool(test(cell.columns)) for cell in self._run.cells])
         return lambda side: flags[side.rows]
 
     def effects_ms(self) -> Iterator[tuple[tuple[Cause, bool], Values]]:
         own, other = self.own, self.other
         down, up = (self.added(f"handshake_bytes_{direction}") for direction in ("down", "up"))
-        # A client's chain is counted with its hello, but is sent after its handshake has ended.
+        # The bytes up include a client's chain, which it sends after its handshake time has ended.
         sends_chain = self.having(lambda cell: cell["client_chain"])
         is_mutual = sends_chain(own) + sends_chain(other) > 0
         same_hello = self._same_hello()
@@ -106,7 +105,7 @@ class Pairs:
         )
         yield (Cause.OTHER_HANDSHAKES, False), repeated_wait_ms
         yield (Cause.BYTES, True), early_ms + late_ms + repeated_bytes_ms
-        # After a redirect, the document's handshake ends later by the handshakes before it too.
+        # After a redirect, the document's handshake time includes the earlier handshakes too.
         repeated_ms = repeated_wait_ms + repeated_bytes_ms
         before_ms = _within(handshake - early_ms - wait_ms, repeated_ms)
         handshake, later = handshake - before_ms, later - repeated_ms + before_ms
@@ -169,7 +168,11 @@ class Pairs:
         predicted: Mapping[Cause, Values],
         signs: Mapping[Cause, Values],
     ) -> Iterator[tuple[tuple[Cause, bool], Values]]:
-        """`predicted` causes say how long they wait. `signs` say only which side would wait."""
+        """Divides the waiting in one phase (the handshake, or after it) among its causes.
+
+        `predicted` has each cause's expected wait in ms. `signs` is positive for a cause that would
+        slow the sample, and negative for one that would slow the baseline.
+        """
         total = np.sum(list(predicted.values()), axis=0)
         error = abs(self._beyond_computation(waited_ms - total))
         overshoots = (waited_ms - total) * total > 0
@@ -195,7 +198,7 @@ def _within(ms: Values, most_ms: Values) -> Values:
 
 
 def _baseline_rows(run: Run) -> Indices:
-    """For each sample, the row of its pair; -1 where there is none, or it is not like for like."""
+    """Returns the row of each sample's baseline sample; -1 if none, or `_LIKE_FOR_LIKE` differs."""
     rows = np.full(len(run.samples), -1)
     for cell in run.cells:
         baseline = cell.baseline or cell

@@ -36,7 +36,7 @@ class Judgement:
 
 
 def judge(run: Run) -> list[Judgement]:
-    """A judgement for each claim whose conditions the run has."""
+    """Judges each published claim for which the run has matching results."""
     judgements = [
         Judgement(name, claim, list(_checks(run, claim)))
         for name, figure in run.view["figures"].items()

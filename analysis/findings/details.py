@@ -1,4 +1,4 @@
-"""The findings that follow the verdict, each as the results that it is about."""
+"""Selects the results for each finding after the verdict. `report/findings.py` words them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -65,12 +65,12 @@ def cheap(cells: Sequence[Result]) -> list[Result]:
 def steps(
     cells: Sequence[Result], explanations: Explanations, drawn: bool
 ) -> dict[Step, list[tuple[Result, Effect]]]:
-    """The waits of most of a cell's pairs. In a population, a wait may be that of a few visits."""
+    """Groups the waits that affect half of a cell's pairs or more, or 5% in a population."""
     found = [
         (cell, wait)
         for cell in cells
         for wait in explanations.waits(cell, _SHARE_OF_VISITS if drawn else 0.5)
-        # After the handshake, losses blur a count of round trips.
+        # After the handshake, loss and jitter make a count of round trips unreliable.
         if wait.cause != Cause.LOSS and (wait.in_handshake or drawn or cell.parts[0].steady)
     ]
     return grouped(found, lambda pair: _step(pair[1]))

@@ -1,4 +1,4 @@
-"""What holds a cell back although none of its keys says so. These need no baseline."""
+"""Finds limits that slow a cell unexpectedly, such as a full queue. No baseline is needed."""
 
 from enum import Enum, auto
 
@@ -26,7 +26,7 @@ class Limit(Enum):
 
 
 def find(run: Run) -> dict[Limit, list[Result]]:
-    """The cells in which each limit holds back a good share of the connections."""
+    """Returns, for each limit, the cells in which it affects at least `_COMMON` of the samples."""
     cells = run.results({}, {})
     found = {
         limit: [cell for cell in cells if flags[cell.rows].mean() >= _COMMON]
@@ -64,7 +64,10 @@ def _flags(run: Run) -> dict[Limit, Flags]:
 
 
 def slower_mode(cell: Result) -> tuple[float, float] | None:
-    """On a steady link with two modes: the slower one's share, and the time between them."""
+    """Returns the slower mode's share of the samples, and the gap between the modes in ms.
+
+    Returns None unless the cell has two modes and no loss or jitter.
+    """
     if not cell.parts[0].steady or not cell.estimator.errors("ttlb")[3, cell.place]:
         return None
     times = np.sort(cell.measured("ttlb_ms"))

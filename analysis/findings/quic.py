@@ -10,27 +10,33 @@ _FIRST_DATAGRAM_BYTES = 1200
 
 
 def flight_bytes(side: Connections) -> Values:
-    """The server's datagrams in the handshake, without those that loss made it send again."""
+    """The server's handshake bytes. Taking the cell's minimum leaves out retransmissions."""
     return side.least_in_cell("quic_flight_bytes")
 
 
 def is_limited(side: Connections) -> Flags:
-    """False over TCP and after a Retry, and where the congestion window is the lower limit."""
+    """Whether the amplification limit stops the server partway through its handshake flight.
+
+    False over TCP, after a Retry, and where the initial congestion window stops the server first.
+    """
     allowance = side.least_in_cell("quic_allowance_bytes")
     return (flight_bytes(side) > allowance) & (allowance < INITIAL_WINDOW_BYTES)
 
 
 def amplification_ms(side: Connections) -> Values:
-    """How long the link is idle until the client's first ACK, which is padded like its hello."""
+    """How long a server at the amplification limit sits idle, waiting for the client's first ACK.
+
+    The client pads that ACK's datagram to the same size as its Initial datagrams.
+    """
     ack_ms = side.sending_ms(side["initial_datagram_bytes"], "up")
     busy_ms = side.sending_ms(_allowed(side) - _FIRST_DATAGRAM_BYTES, "down")
     return np.where(is_limited(side), np.maximum(side.rtt_ms + ack_ms - busy_ms, 0), 0)
 
 
 def window_waiting_ms(side: Connections) -> Values:
-    """The server's waits for its congestion window, which the allowed bytes have opened further.
+    """How long the server waits for its congestion window in the handshake, over QUIC or TCP.
 
-    Over TCP there are no such bytes.
+    Bytes sent before QUIC's amplification limit are acknowledged first, which enlarges the window.
     """
     allowed = _allowed(side)
     window = (INITIAL_WINDOW_BYTES + allowed) / side.segment

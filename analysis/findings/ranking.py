@@ -1,4 +1,4 @@
-"""The configs in order of what they cost, and which of their changes are sure enough to state."""
+"""Ranks the configs by the time that they add, and decides which changes a report may state."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _NOTABLE_SHARE = 0.05
 
 
 def mostly_fails(change: Change) -> bool:
-    """Its mean then says more of the timeout than of the config."""
+    """Whether half or more of either side's samples fail, so the timeout dominates the mean."""
     return max(change.failed_pct, change.baseline_failed_pct) >= _MOST_PCT
 
 
@@ -27,7 +27,7 @@ def is_certain(change: Change) -> bool:
 
 
 def is_small(change: Change) -> bool:
-    """On a link of a few milliseconds, the lag alone can be more than 5%."""
+    """Whether the whole interval is within 5% or 1 ms. On a fast link, lag alone can exceed 5%."""
     is_within = reach(change.pct) < SMALL_COST_PCT or reach(change.ms) < _SMALL_COST_MS
     return is_within and not mostly_fails(change)
 
@@ -46,7 +46,7 @@ def is_conclusive(change: Change) -> bool:
 
 
 def delays_only_first_byte(result: Result) -> bool:
-    """Whether its change to the last byte hides a later first byte."""
+    """Whether the first byte is certainly later, while the last is earlier or about the same."""
     first, last = result.change("ttfb"), result.change()
     is_hidden = last.ms.value < 0 or (is_small(last) and not is_small(first))
     return is_hidden and is_certain(first) and first.ms.value > 0
@@ -63,10 +63,10 @@ class Standing:
         return [result for result in self.results if result.compared and result.change().pairs]
 
     def conclusive(self, metric: str = "ttlb") -> list[Result]:
-        """Returns the results that are sure enough to state, in order of their change in percent.
+        """Returns the results whose change is certain or small, sorted by that change in percent.
 
-        The extremes of many results are often noise. So a wide interval may stand at an end only
-        if no other result is more surely that high, or that low.
+        The extremes of many results are often noise. So a wide interval is kept only if its value
+        lies between the results with the lowest upper bound and the highest lower bound.
         """
         changes = {
             r: r.change(metric).pct for r in self.compared if is_conclusive(r.change(metric))
@@ -128,7 +128,10 @@ def rank(run: Run, identity: Sequence[str]) -> Ranking:
 def lost_round_trip(
     result: Result, explanations: Explanations, least_share: float = _NOTABLE_SHARE
 ) -> Effect | None:
-    """The wait that costs connections a round trip, where more lose one than chance explains."""
+    """Returns the wait that costs connections a round trip.
+
+    Returns None unless significantly more pairs lose a round trip than save one.
+    """
     changes = [result.change(metric) for metric in ("ttfb", "ttlb")]
     if not any(
         change.lost_round_trip_pct.value >= 100 * least_share

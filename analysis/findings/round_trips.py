@@ -21,7 +21,7 @@ class Effect(NamedTuple):
     mean_ms: float
     """The mean over all pairs, counting 0 for those that it does not affect."""
     trips: float
-    """The mean of the pairs that it affects, in round trips. Under 0 they are faster."""
+    """The mean change in the affected pairs, in round trips. Negative means faster."""
 
     @property
     def is_wait(self) -> bool:
@@ -54,7 +54,7 @@ class Explanations:
         return [e for e in self.effects(result) if e.is_wait and e.share >= least_share]
 
     def reason(self, result: Result, change_ms: float, metric: str = "ttlb") -> Effect | None:
-        """The cause that does most for a change, if it makes up a good part of it."""
+        """Returns a change's largest cause, or None if its share is under `_GOOD_PART`."""
         effects = [e for e in self.effects(result) if e.in_handshake or metric != "handshake"]
         # Lost packets slow some pairs and speed up others, so a cause counts by its net effect.
         by_cause = grouped(effects, lambda effect: effect.cause)

@@ -1,4 +1,4 @@
-"""What TCP's slow start does with the bytes of many samples, each on its own link."""
+"""Models TCP's slow start, to predict the sending and waiting times of many samples at once."""
 
 import numpy as np
 

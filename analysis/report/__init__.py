@@ -1,1 +1,1 @@
-"""What a run's results are written to: the CSV files, the page and the terminal."""
+"""Writes a run's results to the CSV files, the HTML page and the terminal."""

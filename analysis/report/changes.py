@@ -29,7 +29,7 @@ def results(run: Run) -> list[Result]:
 
 
 def frame(compared: Sequence[Result]) -> pd.DataFrame:
-    """The columns that follow the result's own, indexed by its place in `compared`."""
+    """Returns the statistics columns of `changes.csv`, indexed by position in `compared`."""
     return pd.concat([_piece(compared, m) for m in METRICS]).sort_index(kind="stable").round(4)
 
 

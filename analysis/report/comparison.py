@@ -49,7 +49,7 @@ class Change(NamedTuple):
 
 
 def changes(old: Run, new: Run, ignored: Sequence[str] = ()) -> list[Change]:
-    """The intervals are widened so that the chance of any of them missing is about 5%."""
+    """Compares the shared cells. Intervals are widened to hold together with 95% confidence."""
     aside = _aside(old, new, ignored)
     olds, news = _by_conditions(old, aside), _by_conditions(new, aside)
     pairs = [(olds[conditions], news[conditions]) for conditions in olds if conditions in news]
@@ -68,7 +68,7 @@ def _change(old: Result, new: Result, percentile: int, comparisons: int) -> Chan
 
 
 def _aside(old: Run, new: Run, ignored: Sequence[str]) -> set[str]:
-    """The ignored keys' columns, and the columns that follow from them."""
+    """Returns the columns that matching ignores: labels, `--ignore` keys, and what those set."""
     columns = {column["key"]: column["name"] for column in old.scenario["columns"]}
     if unknown := [key for key in ignored if key not in columns]:
         raise UsageError(f"--ignore: {unknown[0]} is not a key; the keys: {', '.join(columns)}")

@@ -33,7 +33,7 @@ class Configs:
         )
 
     def setting(self, result: Result) -> str:
-        """Its conditions, without those that its name or a mix covers."""
+        """Describes the result's conditions, such as link and size, but not which ends ran."""
         names = [name for name in self._labels.conditions if name not in _ENDS]
         return self._labels.describe(result, names)
 

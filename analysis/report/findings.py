@@ -18,7 +18,7 @@ from lastbyte.analysis.text.wording import counted, listed
 
 _MOST_POINTS = 12
 Point = tuple[str, str]
-"""A subject, which may be blank, and what is said of it."""
+"""One bullet of a finding: its subject (such as a config's name, or blank) and its text."""
 
 
 class Finding(NamedTuple):
@@ -45,7 +45,8 @@ def find(reading: Reading) -> list[Finding]:
         *limited(reading),
         *_finding(
             "Round trips",
-            "Waits that are left after the extra bytes' time on the link and the extra CPU time.",
+            "Time spent waiting: the difference from the baseline, minus the extra bytes' time on"
+            " the link and the extra CPU time.",
             ((n, said) for n, own in contenders.items() for said in _round_trips(reading, own)),
         ),
         *pooled(reading),
@@ -66,8 +67,9 @@ def find(reading: Reading) -> list[Finding]:
         ),
         *_finding(
             "Two modes",
-            "Without loss or jitter, some connections still take longer than the rest. The"
-            " testbed's pace can change how many do, so intervals here span both times.",
+            "Even without loss or jitter, these times form a faster and a slower group. How"
+            " quickly the testbed starts connections can change the size of each group, so a"
+            " percentile that could fall in either gets an interval that covers both.",
             _two_modes(labels, cells),
         ),
         *_finding("Where there are too few samples", "", _uncertain(cells)),
@@ -125,7 +127,7 @@ def _published(judgements: Sequence[Judgement]) -> Iterator[Point]:
     figures = listed(list(grouped(others, lambda judgement: judgement.figure)))
     said = (
         f"This run agrees with {len(judgements) - len(others)} of the"
-        f" {counted(len(judgements), 'published claim')} whose conditions it has."
+        f" {counted(len(judgements), 'published claim')} that it tested."
     )
     yield "", said + f" It differs, wholly or in part, on the rest, in {figures}." * bool(others)
 

@@ -18,7 +18,7 @@ _PERCENTILES = (50, 90)
 _MOST_SIDE_BY_SIDE = 6
 _MOST_ROWS = 60
 _TITLE_WIDTHS = (9, 28)
-"""The least and the most for the first column, which wraps."""
+"""The narrowest and the widest that the first column may be. Its text wraps."""
 _NAME_WIDTH = 36
 TWO_MODES = "A range spans two modes: the testbed's pace could move that time to either."
 _FASTER = "*"
@@ -40,7 +40,7 @@ def show(console: Console, reading: Reading) -> None:
 
 
 def _fitting_table(console: Console, labels: Labels, cells: Sequence[Result]) -> Table:
-    """Contenders stand side by side, unless a number would be cut off."""
+    """Gives each config a column if that fits the terminal, and otherwise a row."""
     contenders = list(grouped(cells, labels.contender))
     if 1 < len(contenders) <= _MOST_SIDE_BY_SIDE:
         table = _table(labels, cells, contenders)
@@ -94,7 +94,7 @@ def _alone(name: str, cell: Result) -> list[list[Text]]:
 
 
 def time_text(cell: Result, percentile: float) -> str:
-    """The percentile, or its whole interval where the pace could change its mode."""
+    """Formats the percentile, or its interval if that covers two modes."""
     time = cell.estimate("ttlb", percentile)
     if cell.spans_modes(percentile):
         return f"{wording.number(time.low)}–{wording.number(time.high)}"

@@ -1,4 +1,4 @@
-"""Where and with what a run was made, as names and text."""
+"""Describes the machine, versions and settings of a run, for reports and comparisons."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from lastbyte.analysis.text import wording
 
 
 def environment(record: Mapping[str, Any]) -> dict[str, str]:
-    """What may move a result from one run to the next: link, machine and versions."""
+    """Returns what may change a result between runs: the back end, machine and versions."""
     facts = {"link": record["link"], **record["machine"], **record["versions"]}
     facts["real-time priority"] = "yes" if record.get("real_time") else "no"
     for host, machine in (record.get("hosts") or {}).items():
@@ -18,7 +18,7 @@ def environment(record: Mapping[str, Any]) -> dict[str, str]:
 
 
 def settings(run: Run) -> dict[str, str]:
-    """The scenario's settings that may move a result, but are in no cell."""
+    """Returns the scenario-wide settings that may change a result. No cell has them as keys."""
     scenario = run.scenario
     buffer = scenario["receive_buffer"]
     found = {

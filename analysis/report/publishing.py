@@ -72,7 +72,7 @@ def _leading_figures(reading: Reading) -> list[_Figure]:
 
 
 def _other_figures(reading: Reading) -> tuple[list[_Figure], list[str]]:
-    """Those that can be drawn, and the names of the rest."""
+    """Returns the figures that have data to draw, and the names of those that have none."""
     run, labels = reading.run, reading.labels
     declared = run.view["figures"] or defaults.choose(run, labels)
     found = {

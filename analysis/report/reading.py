@@ -1,4 +1,4 @@
-"""A run with its findings and names, which every part of a report shares."""
+"""A run with its ranking, findings and labels, computed once for all parts of a report."""
 
 from lastbyte.analysis.findings import claims, ranking
 from lastbyte.analysis.findings.round_trips import Explanations
@@ -20,12 +20,12 @@ class Reading:
         self.explanations = Explanations(run)
         self.ranking = ranking.rank(run, self.labels.identity)
         self.results = [result for one in self.ranking.standings for result in one.results]
-        """Those that are ranked: the pools of the scenario's mix, or else the cells."""
+        """The ranked results: the pools of the scenario's mix, or else the cells."""
         self.configs = Configs(run, self.labels, self.ranking)
 
     @property
     def scope(self) -> str:
-        """What the ranked results stand for, such as "For the web population, on s2n-tls"."""
+        """The conditions of the ranking, such as "For the web population, with s2n-tls"."""
         run, library = self.run, self.configs.shared_library
         traffic = [self.labels.population()] if run.drawn else []
         if "cell" not in self.results[0].columns:

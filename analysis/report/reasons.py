@@ -13,7 +13,7 @@ from lastbyte.scenario import Link
 
 UNKNOWN = "the samples do not show why"
 
-# {slower} and {faster} are "its" and "the baseline's", in the order that the change has.
+# {slower} and {faster} become "its" or "the baseline's", according to which side is slower.
 _SENTENCES = {
     Cause.SHORT_SEGMENTS: "{slower} server's handshake nearly fills the initial window, and"
     " probably overflows it because the server does not fill its segments",
@@ -83,7 +83,7 @@ def sentence(result: Result, effect: Effect | None) -> str:
 
 
 def why_faster(explanations: Explanations, result: Result, change_ms: Estimate, metric: str) -> str:
-    """A few words to put beside a number. Blank unless the result is surely faster."""
+    """Returns a short reason why the result is faster, or "" unless it is significantly faster."""
     if not change_ms.high < 0:
         return ""
     effect = explanations.reason(result, change_ms.value, metric)

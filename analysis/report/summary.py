@@ -22,7 +22,7 @@ _MEASURES = {
 
 
 def frame(run: Run) -> pd.DataFrame:
-    """The columns that follow the cell's own, indexed by the cell's number."""
+    """Returns the statistics columns of `summary.csv`, indexed by cell number."""
     keys = list(product(METRICS, runfolder.PERCENTILES))
     pieces = [_piece(run, *key) for key in keys]
     metrics, percentiles = zip(*keys, strict=True)

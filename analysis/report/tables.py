@@ -144,7 +144,7 @@ _HANDSHAKE_KEYS = (
 
 
 def _median(cells: Sequence[Result], column: str) -> float:
-    """Of the connections that completed their handshake."""
+    """Returns the column's median over the connections that completed their handshake."""
     rows, samples = np.concatenate([cell.rows for cell in cells]), cells[0].estimator.samples
     values = samples.column(column)[rows]
     values = values[~np.isnan(values + samples.column("handshake_ms")[rows])]

@@ -28,7 +28,7 @@ _MOST_CELLS_OF_A_MIX = 24
 
 
 def plain_console() -> Console:
-    """Names are the user's text, never markup. A pipe is given the width of a wide terminal."""
+    """Turns markup off, since names come from the user. A pipe gets at least 120 columns."""
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, 120)
@@ -53,7 +53,7 @@ def show(reading: Reading) -> None:
 
 
 def _show_ranking(console: Console, reading: Reading) -> None:
-    """What a config is, and why it is faster, go under the table to keep it narrow."""
+    """Prints the ranking. Config details and reasons go under the table, to keep it narrow."""
     headings, rows, _ = standings.table(reading)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=0, show_edge=False)
     longest = max(cell_len(word) for name, *_ in rows for word in name.text.split(" "))

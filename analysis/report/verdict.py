@@ -1,4 +1,8 @@
-"""The paragraph that opens a report. It states only changes that are certain."""
+"""The paragraph that opens a report.
+
+It says that a config adds or saves time only if the change is certain: its interval would exclude
+0 even if twice as wide (`ranking.is_certain`). Other changes get a bound, or are called uncertain.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -196,7 +200,7 @@ def _losing(result: Result, sample_name: str) -> str:
 
 
 def _times(reading: Reading) -> Iterator[str]:
-    """Without a baseline there is no change to state."""
+    """For a run without a baseline, states the fastest and the slowest median time."""
     ordered = sorted(reading.results, key=lambda result: result.estimate("ttlb", 50).value)
     yield f"{reading.scope}, nothing is compared with a baseline."
     openings = ["The fastest, {},", "The slowest, {},"] if len(ordered) > 1 else ["{}"]
@@ -218,6 +222,6 @@ def _failures(reading: Reading) -> Iterator[str]:
         filter(None, [reading.configs.name(worst), reading.configs.setting(worst)])
     )
     timeout = f"{reading.run.scenario['timeout_ms'] / 1000:g} s"
-    yield f"Connections failed, most often with {where} ({wording.share(shares[worst])})."
+    yield f"The highest failure rate is {wording.share(shares[worst])}, with {where}."
     if reading.ranking.contenders:
         yield f"A mean counts each failure as the {timeout} timeout."

@@ -12,13 +12,13 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def pool(tasks: int) -> ProcessPoolExecutor:
-    """Forked workers have matplotlib imported already, which is a good part of a figure's cost."""
+    """Forks the workers, so that they need not import matplotlib, which is slow."""
     workers = max(1, min(tasks, len(os.sched_getaffinity(0)), _MOST_WORKERS))
     return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start)
 
 
 def _start() -> None:
-    """The parent handles Ctrl-C. A worker watches it, or it would outlive a `kill -9`."""
+    """A worker leaves Ctrl-C to its parent, and exits when the parent does, even on `kill -9`."""
     gc.freeze()  # Searching the inherited objects for garbage took a third of a figure's time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -30,7 +30,7 @@ class Primitive:
     algorithm: str
     operation: str
     batches: dict[str, list[float]]
-    """Operations a second on each path, round by round."""
+    """For each code path, the operations a second in each round of the benchmark."""
 
     @property
     def name(self) -> str:
@@ -45,7 +45,7 @@ class Primitive:
         return _median(self.batches[path])
 
     def gain_pct(self, path: str) -> Estimate:
-        """Over the portable path. Each round is compared with itself, which cancels drift."""
+        """The speed-up over the portable path. Ratios are taken within a round, to cancel drift."""
         if path == "portable" or "portable" not in self.batches:
             return Estimate()
         pairs = zip(self.batches[path], self.batches["portable"], strict=True)
@@ -94,7 +94,7 @@ class Rates:
         return "; ".join([f"One core of {self.record['machine']['cpu']}", *libraries])
 
     def path_notes(self) -> list[str]:
-        """What each path is, for the families that have several."""
+        """Describes the code paths of each algorithm family that has more than one."""
         families: dict[str, list[str]] = {}
         for path in self.record["paths"]:
             absent = "" if path["available"] else " (left out: this CPU lacks it)"

@@ -1,1 +1,1 @@
-"""Numbers in, numbers out. Nothing here knows of cells or files."""
+"""Statistics on plain arrays. These modules do not read scenarios or run folders."""

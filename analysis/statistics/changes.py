@@ -1,4 +1,4 @@
-"""What the pairs of many pools say at once: the mean and median change, and round trips lost."""
+"""Paired statistics for many pools at once: the mean and median change, and round trips lost."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ MOST_OF_A_ROUND_TRIP = 0.75
 
 
 class Errors(NamedTuple):
-    """What more samples would not reduce, for each pool."""
+    """Each pool's systematic errors, which more samples would not reduce."""
 
     lag_ms: Values
     lower_ms: Values
@@ -42,7 +42,10 @@ def means(times: Values, baseline: Values, pools: Pools, lossy: Flags, errors: E
 
 
 def medians(added: Values, pools: Pools, errors: Errors) -> Values:
-    """Two modes can move the median as far as they move one sample."""
+    """Returns the median added time, with its interval widened for lag.
+
+    If about half the pairs or more could change mode, it also widens by the gap between the modes.
+    """
     gap = (errors.lower_ms + errors.higher_ms) / np.maximum(errors.moved, 1e-9)
     reach = np.where(errors.moved > _SHARE_THAT_MOVES_A_MEDIAN, gap, 0)
     return at_least(Distributions(added, pools).percentile(50), errors.lag_ms + reach)

@@ -33,7 +33,10 @@ class Estimate(NamedTuple):
 
     @property
     def certain(self) -> bool:
-        """Whether an interval twice as wide would exclude 0, as the best of many results needs."""
+        """Whether the interval would still exclude 0 if it were twice as wide.
+
+        Among many results, some are significant by chance, so the verdict uses this stricter test.
+        """
         return self.significant and (
             2 * self.low > self.value > 0 or 2 * self.high < self.value < 0
         )
@@ -66,7 +69,7 @@ def _joined(arm: Values, other: Values, correlation: Values | float) -> Values:
 
 @np.errstate(invalid="ignore", divide="ignore")
 def ratios(first: Values, second: Values, correlation: Values | float = 0) -> Values:
-    """`first / second`, by MOVER. Its interval holds 1 exactly when the difference's holds 0."""
+    """`first / second`, by MOVER. The interval has 1 in it exactly if the difference's has 0."""
     failed = np.isinf(first[0])
     low = np.where(
         failed, np.fmax(first[1] / second[2], 0), _lowest_ratio(first, second, correlation)
@@ -91,9 +94,9 @@ def _kept(bounds: tuple[Values, Values, Values], known: Flags, bounded: Flags) -
 
 @np.errstate(invalid="ignore")
 def at_least(estimates: Values, error: Values) -> Values:
-    """Allow for an error that more samples would not reduce.
+    """Widens intervals for a systematic error, such as lag, that more samples would not reduce.
 
-    No arm is shorter than the error, and an end within the error of 0 reaches 0.
+    Each bound ends at least `error` from the value. A bound within `error` of 0 extends to 0.
     """
     value, low, high = estimates
     error = np.where(np.isfinite(error), error, 0)
@@ -106,7 +109,10 @@ def at_least(estimates: Values, error: Values) -> Values:
 def increases(
     first: Values, second: Values, lag_ms: Values, correlation: Values | float = 0
 ) -> tuple[Values, Values]:
-    """In milliseconds and in percent. A change within the lag of the two is not significant."""
+    """Returns the increase of `first` over `second`, in milliseconds and in percent.
+
+    An increase smaller than `lag_ms`, the sum of their lags, is never significant.
+    """
     correlation = correlation * _smoothness(first) * _smoothness(second)
     percent = 100 * (ratios(first, second, correlation) - 1)
     milliseconds = differences(first, second, correlation)
@@ -114,7 +120,10 @@ def increases(
 
 
 def _smoothness(estimates: Values) -> Values:
-    """Unequal arms show a gap between clusters, which two percentiles need not cross together."""
+    """Returns a factor from 0 to 1 for the correlation, which is lower for a lopsided interval.
+
+    Such an interval spans a gap in the times, which only one of two percentiles may cross.
+    """
     shorter, longer = np.sort([estimates[0] - estimates[1], estimates[2] - estimates[0]], axis=0)
     return np.asarray(np.nan_to_num(np.minimum(2 * shorter / longer, 1)))
 
@@ -128,18 +137,18 @@ def ratio(first: Estimate, second: Estimate) -> Estimate:
 
 
 def corrected(estimate: Estimate, comparisons: int) -> Estimate:
-    """Widen an interval so that the risk is that of all the comparisons together (Bonferroni)."""
+    """Widens an interval so that all the comparisons together have 95% confidence (Bonferroni)."""
     if math.isinf(estimate.value):
         return estimate
     factor = float(ndtri(RISK / 2 / comparisons) / ndtri(RISK / 2))
     value, low, high = estimate
-    # A time cannot fall to zero, so the lower arm grows as a ratio.
+    # The lower bound is widened on a log scale, so that the time stays above zero.
     return Estimate(value, value * (low / value) ** factor, value + (high - value) * factor)
 
 
 @np.errstate(invalid="ignore", divide="ignore")
 def samples_for_significance(changes: Values, samples: Values) -> Values:
-    """Roughly how many samples would show a change of this size four times out of five."""
+    """Returns roughly how many samples would make a change of this size significant (80% power)."""
     value, low, high = changes
     needed = 2 * samples * (np.where(value > 0, value - low, high - value) / value) ** 2
     digit = 10 ** np.floor(np.log10(needed))

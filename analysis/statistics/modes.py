@@ -9,8 +9,8 @@ import numpy as np
 from lastbyte.analysis.statistics.pools import Indices
 from lastbyte.paired import Flags, Values
 
-# Between paces, the slower mode has gone from 0% of the samples to 3%, which _ADDED_SHARE covers.
-# It has also gone from 11% to 77%, which _ODDS_FACTOR covers.
+# Observed on changing the pace: the slower mode grew from 0% of samples to 3% (_ADDED_SHARE),
+# and from 11% to 77% (_ODDS_FACTOR). The two constants cover those changes.
 _ADDED_SHARE = 0.03
 _ODDS_FACTOR = 40
 _SMALLEST_GAP_MS = 1
@@ -38,7 +38,10 @@ def _smallest_gap(times: Values | float, rtt_ms: Values | float) -> Values:
 
 
 def at_other_paces(times: Values, rtt_ms: Values) -> tuple[Values, Values] | None:
-    """Returns the best and the worst case of the sorted times, or None if there is one mode."""
+    """Returns the sorted times as the most and the least favourable pace could make them.
+
+    Returns None if no cell has more than one mode.
+    """
     ordered = np.sort(times)
     modes = gaps(ordered, rtt_ms).cumsum(-1)
     if not modes.any():

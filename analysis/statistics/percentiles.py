@@ -32,7 +32,10 @@ class Ranked:
 
 
 class Distributions:
-    """`paces` holds the samples as another pace could make them, at the fastest and slowest."""
+    """The distribution of each pool's samples, for percentiles and their intervals.
+
+    `paces` is the best and worst case from `modes.at_other_paces`, which widen the intervals.
+    """
 
     def __init__(
         self, samples: Values, pools: Pools, paces: tuple[Values, Values] | None = None
@@ -58,7 +61,10 @@ class Distributions:
 
     @np.errstate(invalid="ignore")
     def mean_shifts(self) -> Values:
-        """How far another pace could lower the mean and raise it, and the share that it moves."""
+        """Returns three rows that bound what running the testbed at another pace could change.
+
+        They are the mean's fall, the mean's rise, and the share of samples that could change mode.
+        """
         if not self.paces:
             return np.zeros((3, len(self.samples)))
         ordered = np.sort(self.samples)
@@ -77,7 +83,7 @@ def of(values: Sequence[float] | Values, percentile: float) -> Estimate:
 
 @cache
 def _bounding_shares(size: int, percentile: float) -> tuple[float, float]:
-    """The ranks, over `size`, of the two order statistics that enclose the true percentile."""
+    """Returns the ranks that bound the percentile's 95% interval, as fractions of `size`."""
     if not size:
         return 0, 0
     chance_of_at_most = bdtr(np.arange(size + 1), size, percentile / 100)
@@ -92,7 +98,10 @@ def samples_to_support(percentile: float) -> int:
 
 @np.errstate(invalid="ignore", divide="ignore")
 def correlation(both_over: Values, percentile: float, sizes: Values, others: Values) -> Values:
-    """A low estimate of how two percentiles move together, from the share of pairs over both."""
+    """Returns a conservative estimate of the correlation between a percentile and the baseline's.
+
+    `both_over` is the share of pairs in which each sample exceeds its own side's percentile.
+    """
     tail = 1 - percentile / 100
     fewer, more = np.minimum(sizes, others), np.maximum(sizes, others)
     apart = np.maximum(tail - both_over, 0) * fewer

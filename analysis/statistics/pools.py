@@ -19,10 +19,10 @@ class Pools(NamedTuple):
     weights: Values
     """The weights of one pool add up to 1."""
     groups: Indices
-    """Equal for cells that share their seeds, and under the number of cells."""
+    """Each cell's seed group, numbered from 0 in its pool. Cells of a group share their seeds."""
 
     def shares(self, samples: Values) -> Values:
-        """Returns each sample's share of its pool: its cell's weight over its cell's count."""
+        """Returns each sample's weight: its cell's weight divided by its cell's sample count."""
         present = ~np.isnan(samples)
         counts = np.maximum(present.sum(-1, keepdims=True), 1)
         return np.asarray(present * self.weights[..., None] / counts)

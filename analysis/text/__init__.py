@@ -1,1 +1,1 @@
-"""Numbers, names and pages as a person reads them."""
+"""Formats numbers, labels and HTML pages."""

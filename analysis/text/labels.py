@@ -21,7 +21,7 @@ MARK = " (stand-in)"
 _OF_REQUEST = (SIZE, "requests")
 _ORDER = ("config", "group", "chain", *LINK, "jitter_distribution")
 _COMPARED = ("config", "group", "chain", "chain_size_bytes", "client_chain")
-# For each column whose value may need the mark, the column that is set for a stand-in.
+# A label of one of these columns gets " (stand-in)" if the column that it maps to is set.
 _PADDING = {
     "config": "stand_in",
     **dict.fromkeys(("chain", "chain_size_bytes"), "chain_size_bytes"),
@@ -62,7 +62,10 @@ class Labels:
         """The other columns that vary, such as the link and the size."""
 
     def varying(self, results: Sequence[Result]) -> list[str]:
-        """The columns that differ between results, without those that only repeat another."""
+        """Returns the columns that differ between results, except those that another determines.
+
+        For example, `rtt_ms` is left out if it differs only because `network` does.
+        """
         derivations = {frozenset(result.derived.items()) for result in results}
         chains = [_DETAILS | dict(derived) for derived in derivations]
         differing = splitting(results, self._may_differ, [])
@@ -132,19 +135,19 @@ class Labels:
         return ", ".join(phrases.values())
 
     def stand_in_mark(self, result: Result, names: Collection[str]) -> str:
-        """The mark for a stand-in that these columns name, unless a value already has it."""
+        """Returns `MARK` if these columns name a stand-in and no value ends with it already."""
         marked = any(result.columns.get(_PADDING[name]) for name in names if name in _PADDING)
         if not marked or any(str(value).endswith(MARK) for value in result.values_of(names)):
             return ""
         return MARK
 
     def population(self) -> str:
-        """Its name is a catalog entry's, a file's, or words such as "given in the scenario"."""
+        """Names the population. A name with spaces, such as "given in the scenario", goes last."""
         name = self._population["name"]
         return f"the population {name}" if " " in name else f"the {name} population"
 
     def contender(self, result: Result) -> str:
-        """A mix may pool the very key that is compared, which leaves no name."""
+        """Names what is compared, such as the config. A pool over that same key is "the mix"."""
         return self.describe(result, self.identity) or "the mix"
 
     def setting(self, result: Result) -> str:
@@ -154,7 +157,7 @@ class Labels:
         return self.describe(result, self.conditions or [*LINK[1:], SIZE])
 
     def shared(self, results: Sequence[Result], also: Collection[str] = ()) -> str:
-        """The link, the size, any stand-in, and the columns `also`, where all results agree."""
+        """Describes what all the results share: link, size, stand-in and the columns `also`."""
         first = results[0]
         padded = [
             name
@@ -203,7 +206,7 @@ class Labels:
 
 
 def splitting(results: Sequence[Result], names: Iterable[str], given: Sequence[str]) -> list[str]:
-    """Those of `names` that differ between results which agree in the `given` columns."""
+    """Returns the columns in `names` that differ between results with equal `given` columns."""
     columns = [result.columns for result in results]
     keys = [result.values_of(given) for result in results] if given else [()] * len(results)
     groups = len(set(keys))

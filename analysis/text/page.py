@@ -13,20 +13,20 @@ _PNG_WIDTH = slice(16, 20)
 
 
 class Entry(NamedTuple):
-    """One entry of a table: `detail` stands small beneath the text, and `order` sorts it."""
+    """One table entry. `detail` is in small type under `text`, and `order` is the sort key."""
 
     text: str
     detail: str = ""
     order: float | None = None
     tone: str = ""
-    """`good`, `bad`, `faint`, `prose` (which may wrap) or none."""
+    """The entry's style: `good`, `bad`, `faint`, `name`, `prose` (which may wrap) or none."""
 
 
 class Table(NamedTuple):
     headings: Sequence[str]
     rows: Sequence[Sequence[Entry]]
     left_out: int = 0
-    """How many more rows there would be."""
+    """The number of rows that were cut to keep the table short."""
 
 
 class Picture(NamedTuple):
@@ -36,7 +36,7 @@ class Picture(NamedTuple):
 
     @property
     def width(self) -> int:
-        """In the page's pixels: a PNG has 1.7 for each, to stay sharp on a dense screen."""
+        """The width in CSS pixels. The PNG is 1.7 times as wide, for high-density screens."""
         return round(int.from_bytes(self.png[_PNG_WIDTH]) / 1.7)
 
     @property

@@ -7,7 +7,7 @@ from lastbyte.analysis.statistics.estimates import Estimate
 
 TIMED_OUT = "over the timeout"
 MOST_SAMPLES = 1_000_000
-"""Advice to take more samples than this is of no use."""
+"""The report never advises taking more samples than this."""
 METRIC_NAMES = {
     "handshake": "handshake time",
     "ttfb": "time to first byte",
@@ -39,7 +39,7 @@ def percent(value: float) -> str:
 
 
 def share(value_pct: float) -> str:
-    """Of connections. Rounding never turns a few into none, or nearly all into all."""
+    """Formats a percentage of connections, and never rounds it to 0% or 100%."""
     if 0 < value_pct < 1:
         return f"{value_pct:.1g}%"
     return "over 99%" if 99 < value_pct < 100 - 1e-6 else f"{value_pct:.0f}%"
@@ -74,7 +74,7 @@ def interval(estimate: Estimate, form: Format) -> str:
 
 
 def with_interval(estimate: Estimate, form: Format, remark: str = "") -> str:
-    """For a sentence, which leaves out an interval that is narrower than the last digit."""
+    """Formats "value (low to high)". The interval is omitted if both ends round to the value."""
     exact = len({shown(part, form) for part in estimate}) == 1
     aside = ", ".join(filter(None, ["" if exact else interval(estimate, form), remark]))
     return shown(estimate.value, form) + (f" ({aside})" if aside else "")

@@ -28,12 +28,12 @@ class Cause(StrEnum):
 
 
 class Release(NamedTuple):
-    """A packet's wait: its cause, and the earlier packet at which the wait began."""
+    """Why a packet was not sent sooner, and the earlier packet at which its wait began."""
 
     cause: Cause
     after: Packet
     crossing: Cause | None = None
-    """The cause given to this packet's time on the link, if the earlier one was received."""
+    """The cause to which `after`'s time on the link is charged. None if this end sent `after`."""
 
 
 class Sender:
@@ -64,7 +64,7 @@ class Sender:
         return bisect_right(self._heard, time, key=lambda each: each.arrived)
 
     def _question(self, packet: Packet, news: Sequence[Packet]) -> Packet | None:
-        """The peer's data that this packet answers, unless it then had to wait for an ACK."""
+        """Returns the peer's data that this packet answers, unless the packet awaited an ACK."""
         question = next((each for each in reversed(news) if each.advances), None)
         if question and question is not news[-1] and _is_prompt(packet, news[-1]):
             return question if packet.sent - question.arrived < self._rtt_ms / 2 else None
@@ -73,7 +73,7 @@ class Sender:
     def _lifted_limit(
         self, packet: Packet, said: Sequence[Packet], heard: Sequence[Packet]
     ) -> Cause:
-        """The wait that the packet which just arrived has ended."""
+        """Returns what had blocked `packet` until the latest packet from the peer arrived."""
         if packet.repeats:
             return Cause.ROUND_TRIP if packet.is_syn else Cause.RECOVERY
         before = heard[-2:][0]
@@ -111,7 +111,7 @@ class Sender:
     def _follows_loss(
         self, packet: Packet, said: Sequence[Packet], heard: Sequence[Packet]
     ) -> bool:
-        """A timer may send new data, as a tail loss probe."""
+        """Whether a loss timer may have sent the packet: a retransmission or a tail loss probe."""
         acknowledged = heard[-1].acknowledged if heard else -1
         oldest = next((each for each in said if each.stop > acknowledged), packet)
         lost_since = any(oldest.sent <= each.sent < packet.sent for each in self._losses)
@@ -123,7 +123,7 @@ def _is_prompt(packet: Packet, arrival: Packet) -> bool:
 
 
 def _last_progress(heard: Sequence[Packet], recent: int) -> Packet | None:
-    """An ACK of new data restarts the timer."""
+    """Returns the latest recent ACK of new data, which restarted the retransmission timer."""
     pairs = pairwise(heard[-recent - 1 :])
     progress = [late for early, late in pairs if late.acknowledged > early.acknowledged]
     return progress[-1] if progress else None

@@ -1,4 +1,4 @@
-"""Which sample of a run to trace, and which to set beside it."""
+"""Chooses the sample of a run to trace, and the baseline's sample to compare it with."""
 
 import math
 from typing import Any, NamedTuple

@@ -18,7 +18,7 @@ SIGNATURE = "<!-- lastbyte trace -->"
 
 
 def check(folder: Path) -> None:
-    """It must be new, empty, or an earlier trace and nothing else."""
+    """Raises UsageError unless the folder is new, empty, or holds only an earlier trace."""
     with runfolder.inspecting(folder):
         names = {path.name for path in folder.iterdir()} if folder.exists() else set()
         is_trace = PAGE in names and SIGNATURE.encode() in read_file(folder / PAGE)

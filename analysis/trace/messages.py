@@ -43,7 +43,7 @@ DATA_NAMES: Mapping[End, str] = {"client": "request", "server": "response"}
 
 
 class Message(NamedTuple):
-    """A name for a stretch of an end's bytes."""
+    """A TLS message's name, and its range of offsets in its sender's byte stream."""
 
     name: str
     start: int
@@ -70,7 +70,7 @@ def expand(suite: str, secret: bytes, label: str, size: int) -> bytes:
 
 
 def name_and_size(message: bytes) -> tuple[str, int]:
-    """Of the handshake message that these bytes begin with."""
+    """Returns the name and size of the handshake message that these bytes begin with."""
     known = HANDSHAKE_NAMES.get(message[0], f"handshake message {message[0]}")
     size = MESSAGE_HEADER_BYTES + int.from_bytes(message[1:MESSAGE_HEADER_BYTES])
     return "HelloRetryRequest" if message[HELLO_RANDOM] == RETRY_RANDOM else known, size
@@ -91,7 +91,7 @@ def read(packets: Sequence[Packet], end: End, secrets: str, suite: str) -> list[
 
 
 def names_in(packet: Packet, messages: Sequence[Message]) -> list[str]:
-    """Those of its sender's messages that a packet holds a part of."""
+    """Returns the names of the messages that the packet carries, wholly or in part."""
     first = bisect_right(messages, packet.start, key=lambda message: message.stop)
     last = bisect_left(messages, packet.stop, key=lambda message: message.start)
     return list(dict.fromkeys(message.name for message in messages[first:last]))
@@ -114,7 +114,7 @@ def _records(stream: bytes) -> Iterator[tuple[int, Any]]:
 
 
 class _Key:
-    """Opens the records that one traffic secret protects."""
+    """Decrypts the records that one traffic secret protects."""
 
     def __init__(self, suite: str, secret: bytes) -> None:
         cipher, key_bytes, _ = SUITES[suite]
@@ -130,7 +130,7 @@ class _Key:
 
 
 def _open(record: Any, keys: Iterable[_Key]) -> tuple[int | None, bytes]:
-    """A record's true type and content. A client that failed early has not logged every key."""
+    """Returns a record's inner type and plaintext. The type is None if its key was not logged."""
     if record.type != APPLICATION_DATA:
         return record.type, record.data
     for key in keys:
@@ -141,7 +141,7 @@ def _open(record: Any, keys: Iterable[_Key]) -> tuple[int | None, bytes]:
 
 
 class _HandshakeNames:
-    """A message may span records, and a record may hold several."""
+    """Names handshake messages, which may span several records or share one."""
 
     def __init__(self) -> None:
         self._unfinished = b""

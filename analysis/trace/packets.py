@@ -29,16 +29,16 @@ class Packet:
     arrived: float
     """Infinite if it did not arrive."""
     segments: int
-    """At the sender, TCP hands its device several in one packet."""
+    """How many TCP segments it holds. With segmentation offload, a captured packet has several."""
     start: int = 0
     acknowledged: int = 0
     window: int = 0
     lost: bool = False
-    """One that neither arrived nor was lost was still on its way when the connection ended."""
+    """A packet that is neither delivered nor lost was in flight when the connection ended."""
     repeats: "Packet | None" = None
-    """The latest earlier packet that held its first byte."""
+    """For a retransmission, the latest earlier packet that carried its first byte."""
     advances: bool = False
-    """Whether its arrival let the receiver read further."""
+    """Whether it delivered the next bytes in order, so that the receiver could read more."""
 
     @property
     def payload(self) -> bytes:

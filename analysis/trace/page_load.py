@@ -23,7 +23,7 @@ class Stretch(NamedTuple):
     start: float
     stop: float
     request: int
-    """The request on whose line it is drawn."""
+    """The number of the request in whose row of the waterfall it is drawn."""
 
     @property
     def length(self) -> float:
@@ -31,7 +31,7 @@ class Stretch(NamedTuple):
 
 
 class Request(NamedTuple):
-    """Times are in milliseconds. One that was not reached is the end of the load."""
+    """Times are in milliseconds. An event that never happened gets the time the load ended."""
 
     number: int
     connection: int
@@ -135,7 +135,7 @@ class PageLoad:
             yield from (each for each in stretches[::-1] if each.length > 0)
 
     def _before_last_byte(self, request: Request) -> tuple[list[Stretch], Request | None]:
-        """What led to its last byte since an earlier request ended, and that request."""
+        """Returns the critical path since an earlier request ended, and that earlier request."""
         *_, answer, download = self.stretches(request)
         handshake, earlier = self.handshakes[request.connection], self._ahead_of(request)
         if earlier:
@@ -157,7 +157,7 @@ class PageLoad:
         carried = self._carried[request.connection]
         earlier = [r for r in carried[: carried.index(request)] if r.last_byte <= request.last_byte]
         ahead = max(earlier, key=lambda each: each.last_byte, default=None)
-        # HTTP/1.1 holds the request back. The others send it, and its response joins a queue.
+        # HTTP/1.1 delays the request. HTTP/2 and HTTP/3 send it, and the response is queued.
         is_h1 = self.cell["protocol"] == "h1"
         soonest = request.due if is_h1 else self._ready(request) + self.cell["rtt_ms"]
         return ahead if ahead and ahead.last_byte > soonest else None

@@ -1,7 +1,7 @@
 """The capture file: each packet as it left its sender, and the secrets that decrypt them.
 
-Wireshark stops decrypting at bytes that come out of order, or that it reads twice. Seen from the
-sender they are always in order, and TCP's retransmission keeps only its headers.
+Wireshark stops decrypting at reordered or repeated bytes. So the file uses the sender's capture,
+which is in order, and keeps only the headers of TCP retransmissions.
 """
 
 import heapq
@@ -20,7 +20,7 @@ TRAILER_BYTES = 4
 
 
 class _SecretsHeader(dpkt.Packet):  # type: ignore[misc]
-    """Of a Decryption Secrets Block, the one block that dpkt lacks."""
+    """The header of pcapng's Decryption Secrets Block, which dpkt does not implement."""
 
     __hdr__ = (("type", "I", 10), ("len", "I", 0), ("format", "4s", b"TLSK"), ("size", "I", 0))
 

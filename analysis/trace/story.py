@@ -109,7 +109,7 @@ def _outcome(row: Mapping[str, Any]) -> str:
 
 
 def _times(traces: Sequence[Traced[Any]], cause: str | None) -> list[str]:
-    """Each trace's time for a cause, and then the first one's excess over its baseline."""
+    """Formats each trace's time for a cause (None: the total), and their difference."""
     connections = [each.connection for each in traces]
     times = [each.time_by_cause[cause] if cause else each.end_ms for each in connections]
     return [*map(wording.number, times), *(wording.number(times[0] - t, "+") for t in times[1:])]

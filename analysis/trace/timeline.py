@@ -127,7 +127,7 @@ class Timeline:
         )
 
     def _flights(self) -> Iterator[Label]:
-        """A label above each burst. The response is named once, since it may be most of them."""
+        """Labels each burst. The response may fill most bursts, so only its first is named."""
         named: set[tuple[End, str]] = set()
         free_from = -math.inf
         for burst in self._bursts():
@@ -169,7 +169,7 @@ class Timeline:
         return sorted(labels)
 
     def _wait_label(self, run: Sequence[Wait]) -> Label:
-        """Its detail shows on the screens where that fits beside its bar."""
+        """Labels a long wait. The detail is shown only on screens where it fits beside the bar."""
         top = self._axis(run[0].start)
         room = self._axis(run[-1].stop) - top
         text = f"{wording.milliseconds(length(run))} {run[0].cause}"

@@ -1,8 +1,7 @@
 """Divides a connection's time among its causes, so that every moment has exactly one.
 
-It follows the critical path back from the last byte. A packet arrived when it did because of the
-packets ahead of it on the link, and of when the first of those was sent; and that was sent then
-because of a packet that had just arrived, or of a timer.
+It follows the critical path back from the last byte: from a packet's arrival to the sending of the
+first packet in its burst, and from there to the arrival or the timer that triggered the sending.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -40,11 +39,14 @@ class _Departure(NamedTuple):
     waits: list[Wait]
     prompt: Packet | None
     crossing: _Crossing
-    """Of the first packet that left after `prompt` came."""
+    """The cause to which `prompt`'s time on the link is charged, and the packet it triggered."""
 
     @property
     def own_crossing(self) -> _Crossing:
-        """A resent flight's crossing counts as a round trip, since the protocol needs it."""
+        """The cause of this packet's time on the link: loss, if the packet waited because of one.
+
+        A flight that the protocol needs anyway counts as a round trip, even if it was resent.
+        """
         if self.crossing.cause == Cause.ROUND_TRIP:
             return self.crossing
         for_loss = (wait for wait in self.waits if wait.cause in (Cause.TIMEOUT, Cause.RECOVERY))
@@ -77,7 +79,7 @@ def long_waits(waits: Iterable[Wait], least_ms: float) -> list[list[Wait]]:
 
 
 def _joined(waits: Iterable[Wait]) -> list[Wait]:
-    """Pacing holds back each of many packets a little."""
+    """Merges consecutive HELD_BACK waits, because pacing delays many packets by a little each."""
     joined: list[Wait] = []
     for wait in waits:
         if joined and joined[-1].cause == wait.cause == Cause.HELD_BACK:
@@ -123,7 +125,7 @@ class _Path:
         while last := departure.prompt:
             train = self._train(last)
             first = train[0]
-            # An ACK's crossing takes the cause of the wait that it ends, unless data follows it.
+            # An ACK's time on the link is charged to the wait it ends, unless its train has data.
             data = next((packet for packet in train if not packet.is_bare), None)
             crossing = self._departure(data).own_crossing if data else departure.crossing
             crossed = max(first.sent, last.arrived - sum(map(self._transmission_ms, train)))

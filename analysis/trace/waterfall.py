@@ -13,7 +13,7 @@ from lastbyte.analysis.trace.story import Traced
 
 
 class Bar(NamedTuple):
-    """Its place is in percent of the time axis."""
+    """`left` and `width` are in percent of the time axis."""
 
     kinds: str
     left: float

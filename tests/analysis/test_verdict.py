@@ -101,5 +101,5 @@ def test_failures_are_in_the_verdict(tmp_path, failing, words):
     reading = read(tmp_path, PAIR + "timeout: 1s\ngrid: {rtt: 20ms, size: 1}", change=times)
     said = verdict.paragraph(reading)
     assert words in said
-    assert f"with new ({failing}%). A mean counts each failure as the 1 s timeout." in said
+    assert f"is {failing}%, with new. A mean counts each failure as the 1 s timeout." in said
     assert standings.table(reading).rows[1][-1].text == f"{failing}%"

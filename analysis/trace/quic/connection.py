@@ -1,4 +1,4 @@
-"""One captured QUIC connection, and the one cause of waiting that TCP does not have."""
+"""One captured QUIC connection. Unlike TCP, it may wait at the amplification limit."""
 
 import math
 from collections.abc import Sequence
@@ -14,11 +14,11 @@ from lastbyte.analysis.trace.quic.datagrams import Datagram
 
 AMPLIFICATION_LIMIT = 3
 _SMALLEST_DATAGRAM = 1200
-"""A server may wait once it has less than this left, and must before it sends an Initial."""
+"""A server with less allowance left than this may wait, and cannot send an Initial."""
 
 
 class Balance(NamedTuple):
-    """The server's bytes, while the client's address is not proved."""
+    """The bytes that the server has received and sent before validating the client's address."""
 
     received: int
     sent: int
@@ -29,9 +29,9 @@ class Balance(NamedTuple):
 
 
 def _spent_before(every: Sequence[Packet], packet: Packet) -> Balance | None:
-    """The allowance that held this packet back, if one did.
+    """Returns the server's byte counts if the amplification limit delayed this packet, or None.
 
-    On a fast link the ACKs that lift the limit come together, and so do the packets that they free.
+    On a fast link the delayed packets leave in one burst, so it first checks before that burst.
     """
     data = [each.sent for each in every if each.sender == "server" and not each.is_bare]
     for gap_ms in (PROMPT_MS, 0):
@@ -42,7 +42,7 @@ def _spent_before(every: Sequence[Packet], packet: Packet) -> Balance | None:
 
 
 def _balance(every: Sequence[Packet], time: float) -> Balance | None:
-    """None if the client's address was proved by then."""
+    """Returns the server's byte counts at `time`, or None if it had validated the address."""
     heard = [each for each in every if each.sender == "client" and each.arrived <= time]
     if any(cast(Datagram, each).proves_address for each in heard):
         return None
@@ -53,7 +53,7 @@ def _balance(every: Sequence[Packet], time: float) -> Balance | None:
 class _Sender(Sender):
     def __init__(self, every: Sequence[Packet], end: End, rtt_ms: float, window: int) -> None:
         super().__init__(every, end, rtt_ms, window)
-        # A long transfer has thousands of packets, and the limit ends with the first proof.
+        # The limit ends at address validation, so later packets skip the slow check for it.
         proofs = (
             each.arrived
             for each in every
@@ -68,7 +68,7 @@ class _Sender(Sender):
         is_new = packet.sender == "server" and not packet.repeats
         if is_new and packet.sent < self._limited_until and _spent_before(self._every, packet):
             return Cause.AMPLIFICATION
-        # A program handles ACKs later than the kernel captures them, so the newest may be unread.
+        # QUIC runs in user space, so the sender may not yet have read the newest captured ACKs.
         read = heard[: self._heard_by(packet.sent - PROMPT_MS)]
         return super()._lifted_limit(packet, said, [*read[-1:], heard[-1]] if read else heard)
 

@@ -1,4 +1,4 @@
-"""A QUIC connection's datagrams, in the terms that the rest of a trace has for TCP's packets.
+"""Presents QUIC datagrams as TCP-like packets, so that the same code can explain both.
 
 Each datagram that is more than an ACK counts as one byte of its sender's sequence.
 """
@@ -25,7 +25,7 @@ class Channel(NamedTuple):
     level: Level
     stream: int | None
     after_retry: bool
-    """The hello that returns a Retry's token is a new flight, and no retransmission."""
+    """The ClientHello sent after a Retry gets its own channel, so it is not a retransmission."""
 
 
 @dataclass(eq=False)
@@ -70,7 +70,7 @@ class Datagram(Packet):
 
 
 def join(at_client: Sequence[Frame], at_server: Sequence[Frame], mtu: int) -> list[Datagram]:
-    """Every datagram in the order of sending, still sealed."""
+    """Returns every datagram in the order of sending, not yet decrypted."""
     origin = at_client[0][0]
     up = packets.one_way("client", at_client, at_server, origin, mtu, Datagram)
     down = packets.one_way("server", at_server, at_client, origin, mtu, Datagram)

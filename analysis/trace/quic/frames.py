@@ -10,7 +10,7 @@ _RESET_TOKEN_BYTES = 16
 _ONLY_NUMBERS = {4: 3, 5: 2, 0x11: 2, 0x15: 2, 0x1E: 0} | dict.fromkeys(
     (0x10, 0x12, 0x13, 0x14, 0x16, 0x17, 0x19), 1
 )
-"""How many numbers follow each type of frame that holds nothing else."""
+"""For each frame type that holds only variable-length integers, how many it holds."""
 
 
 class Reader:
@@ -32,7 +32,7 @@ class Reader:
 
 class Piece(NamedTuple):
     stream: int | None
-    """None for TLS's messages."""
+    """The stream ID, or None for a CRYPTO frame."""
     start: int
     data: bytes
     ends: bool = False

@@ -42,7 +42,7 @@ class Opened(NamedTuple):
     has_token: bool
     number: int = 0
     frames: bytes | None = None
-    """None for a Retry, and without the key. A client that failed early has not logged them all."""
+    """The decrypted frames. None for a Retry, or if the client failed before logging the key."""
 
 
 class _Header(NamedTuple):
@@ -65,7 +65,7 @@ class _Key:
         first = packet[0] ^ mask[0] & (0x0F if packet[0] & _LONG_HEADER else 0x1F)
         stop = number_at + 1 + first % 4
         short = bytes(a ^ b for a, b in zip(packet[number_at:stop], mask[1:], strict=False))
-        # A header holds the low bytes of the number. The whole is the nearest to the last one.
+        # The header has only the packet number's low bytes. Take the match nearest the last one.
         window = 256 ** len(short)
         least = max(self._next_number - window // 2, 0)
         number = least + (int.from_bytes(short) - least) % window
@@ -83,7 +83,7 @@ class _Key:
 
 
 class Opener:
-    """Give it the datagrams of both ends in the order of sending."""
+    """Decrypts a connection's datagrams. Pass it those of both ends, in the order of sending."""
 
     def __init__(self, suite: str, secrets: str) -> None:
         self._keys: dict[tuple[End, Level], list[_Key]] = {}
@@ -115,7 +115,7 @@ class Opener:
         return _Header(level, reader.at, reader.at + length, bool(token))
 
     def _add_initial_keys(self, destination: bytes) -> None:
-        """They follow from the client's first destination, or from the one that a Retry gave."""
+        """Derives the Initial keys from the client's destination connection ID (RFC 9001, 5.2)."""
         self._initial_ids.add(destination)
         extraction = HMAC(_INITIAL_SALT, SHA256())
         extraction.update(destination)
