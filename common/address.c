@@ -18,12 +18,15 @@ union address address_from_text(const char *text, long port) {
     return address;
 }
 
+void socket_set(int socket, int level, int option, int value) {
+    require(setsockopt(socket, level, option, &value, sizeof value), "set a socket option");
+}
+
 int address_socket(const union address *address, int type) {
     int descriptor =
         require(socket(address->any.sa_family, type | SOCK_NONBLOCK, 0), "open a socket");
     if (is_ipv6(address)) {
-        require(setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &(int){true}, sizeof(int)),
-                "limit a socket to IPv6");
+        socket_set(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, true);
     }
     return descriptor;
 }

@@ -1,4 +1,4 @@
-/* An IPv4 or IPv6 address, with a port. */
+/* An IPv4 or IPv6 address, with a port, and a socket for it. */
 #pragma once
 
 #include <netinet/in.h>
@@ -19,5 +19,6 @@ static inline bool is_ipv6(const union address *address) {
 union address address_from_text(const char *text, long port);
 /* A non-blocking socket of this address's family only. */
 int address_socket(const union address *address, int type);
+void socket_set(int socket, int level, int option, int value);
 /* A lane's number is the last two bytes of both its addresses. */
 uint32_t address_lane(const union address *address);

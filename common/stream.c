@@ -11,15 +11,11 @@
 
 #define INPUT_CAPACITY 65536
 
-static void set_option(int socket, int level, int option, int value) {
-    require(setsockopt(socket, level, option, &value, sizeof value), "set a socket option");
-}
-
 int stream_socket(const union address *local) {
     int descriptor = address_socket(local, SOCK_STREAM);
-    set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, true);
-    set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, true);
-    set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, true);
+    socket_set(descriptor, IPPROTO_TCP, TCP_NODELAY, true);
+    socket_set(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, true);
+    socket_set(descriptor, SOL_SOCKET, SO_REUSEADDR, true);
     return descriptor;
 }
 
@@ -115,7 +111,7 @@ void stream_connect(struct stream *stream, const union address *address) {
 static ssize_t stream_send(void *context, const void *data, size_t size) {
     struct stream *stream = context;
     if (!stream->corked) {
-        set_option(stream->watcher.descriptor, IPPROTO_TCP, TCP_CORK, stream->corked = true);
+        socket_set(stream->watcher.descriptor, IPPROTO_TCP, TCP_CORK, stream->corked = true);
     }
     lag_begin_send(stream->clock);
     ssize_t count = noting_errors(stream, write(stream->watcher.descriptor, data, size));
@@ -131,7 +127,7 @@ struct transport stream_transport(struct stream *stream) {
 void stream_flush(struct stream *stream) {
     if (stream->corked) {
         lag_begin_send(stream->clock);
-        set_option(stream->watcher.descriptor, IPPROTO_TCP, TCP_CORK, stream->corked = false);
+        socket_set(stream->watcher.descriptor, IPPROTO_TCP, TCP_CORK, stream->corked = false);
         lag_end_call(stream->clock);
     }
 }

@@ -1,14 +1,17 @@
 #include "link/merging.h"
 
-/* CUBIC judges when to leave slow start from the first eight ACKs of each flight. */
+/* Segments at the start of each flight. CUBIC's HyStart times a flight's first 8 ACKs to decide
+ * when slow start ends. An ACK covers two segments, which makes 16, and the rest is margin. */
 #define NEVER_MERGED 32
-/* A merged frame makes the sender burst, which must not be what fills the queue. */
+/* One ACK covers a whole merged frame, so the sender answers it with a burst. A frame holds at most
+ * 1/32 of the queue's packets, so that this burst does not overflow the queue. */
 #define QUEUE_PER_SEGMENT 32
 
 bool merging_allows(struct merging *merging, const struct shape *shape, struct passage passage,
                     int64_t frame_leave, size_t frame_segments) {
     if (passage.fate != DELIVERED) {
-        /* Recovery counts ACKs, so nothing is merged until the queue's worth behind it has left. */
+        /* TCP's loss recovery depends on the number of ACKs. So after a drop, merge nothing until
+         * as many segments as the queue holds have been delivered. */
         merging->in_a_row = -shape->queue;
         return false;
     }

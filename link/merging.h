@@ -1,19 +1,19 @@
 /* Decides which segments of a long transfer are delivered as one frame, as a network card would.
  *
- * That saves most of the work for each packet. A merged frame is delivered when its first segment
- * is due, so the sender hears its ACK when it would have heard the first one. The segments that it
- * then sends wait at the bottleneck, and leave when they would have. The first segments of a flight
- * and the last of a response are never merged, so that times are taken on exact packets. */
+ * Merging saves most of the CPU cost per packet. A frame is delivered when its first segment is
+ * due, so its ACK comes when that segment's ACK would have. The sender's next segments then queue
+ * at the bottleneck, and leave it at the same times as without merging. The first segments of a
+ * flight and the last of a response are never merged, so the measured times are exact. */
 #pragma once
 
 #include "link/model.h"
 
 struct merging {
     int64_t last_leave;
-    long in_a_row; /* segments that have left close behind one another */
+    long in_a_row; /* closely spaced segments so far; negative after a drop */
 };
 
-/* Call for each segment in turn. Returns whether it may join the frame before it, which is due at
- * `frame_leave` and has `frame_segments`. */
+/* Call for each segment in order. Returns whether the segment may join the previous frame, which is
+ * due at `frame_leave` and holds `frame_segments` segments. */
 bool merging_allows(struct merging *merging, const struct shape *shape, struct passage passage,
                     int64_t frame_leave, size_t frame_segments);

@@ -11,15 +11,16 @@
 
 #define IDLE_TIMEOUT (120 * SECOND)
 
-/* On tun, the link takes this end's lag off each packet's delay. QUIC must then run on the ideal
- * clock, or it would measure round trips that are too short and set its timers too late. */
+/* On tun, the link subtracts this end's lag from each packet's delay. So QUIC gets the ideal clock
+ * (common/lag.h): on the real one it would measure RTTs too short and set its timers too late. */
 int64_t endpoint_now(struct endpoint *endpoint) {
     struct lag_clock *clock = endpoint->clock;
     lag_update(clock);
     return crew_lag->link_makes_up_for_lag ? clock->ideal_now : clock->now;
 }
 
-/* On tun, the lane knows when its latest datagram was due, and this may be an earlier one. */
+/* When a datagram should have arrived. On tun the lane has that time for its latest datagram only,
+ * so an earlier datagram may have to use its real arrival time. */
 static int64_t due_at(const struct lag_clock *clock, int64_t arrived_at) {
     int64_t latest = clock->lane->ends[clock->end].data_due_at;
     return crew_lag->link_makes_up_for_lag ? MIN(arrived_at, latest) : arrived_at;
@@ -33,7 +34,7 @@ void begin_datagram_turn(struct lag_clock *clock, int64_t arrived_at) {
 
 static void begin_timer_turn(struct lag_clock *clock, int64_t deadline) {
     lag_begin_turn(clock);
-    /* On the real clock, a timer is as late as the turn that set it. */
+    /* On netem the deadline is in real time, so it includes the lag of the turn that set it. */
     clock->turn_due_at = deadline - (crew_lag->link_makes_up_for_lag ? 0 : clock->lag);
 }
 
@@ -41,12 +42,14 @@ static bool is_open(const struct endpoint *endpoint) {
     return endpoint->session->state == SESSION_OPEN && endpoint->error == 0;
 }
 
-/* A failure in another's turn makes the timer ring at once, and is then reported. */
+/* A connection can fail while another's event is handled. Its deadline is then now, so that its own
+ * timer fires at once and reports the failure. */
 static int64_t next_deadline(const struct endpoint *endpoint) {
     return is_open(endpoint) ? session_deadline(endpoint->session) : endpoint->clock->now;
 }
 
-/* Most deadlines only move later, and then the timer is left to ring early. */
+/* Re-arms the timer only for an earlier deadline. Most deadlines move later, and a timer that fires
+ * early is simply set again. */
 static void set_timer(struct endpoint *endpoint) {
     int64_t deadline = next_deadline(endpoint);
     if (deadline < endpoint->timer_set_for) {
@@ -63,7 +66,7 @@ static void transmit(struct endpoint *endpoint, const struct iovec *datagrams, i
     if (sent < 0 && errno != EAGAIN) {
         endpoint->error = errno;
     } else if (sent < count) {
-        /* The socket had no room: a loss that no link key asked for. */
+        /* The send buffer was full, so the testbed lost a datagram: report 1 s of possible lag. */
         lag_add_possible(endpoint->clock->lane, SECOND);
     }
     lag_end_call(endpoint->clock);
@@ -187,16 +190,17 @@ void endpoint_open(struct endpoint *endpoint, int socket) {
     endpoint->timer = (struct watcher){.ready = on_timer, .descriptor = timer};
     endpoint->timer_set_for = INT64_MAX;
     loop_watch(&endpoint->socket, EPOLLIN);
-    loop_watch(&endpoint->timer, EPOLLIN | EPOLLET); /* each ring is one event, with no read */
+    loop_watch(&endpoint->timer, EPOLLIN | EPOLLET); /* edge-triggered, so it needs no read */
     endpoint->session->datagram_size = udp_datagram_size(socket);
-    /* In the testbed, only a sample's own timeout ends it. */
+    /* In the testbed QUIC has no idle timeout: the sample's timeout ends the connection. */
     endpoint->session->idle_timeout = process_is_managed() ? 0 : IDLE_TIMEOUT;
 }
 
 void endpoint_close(struct endpoint *endpoint) {
     uint8_t datagram[LARGEST_DATAGRAM];
     size_t size = session_write_close(endpoint->session, datagram, clock_now());
-    /* On netem it may be lost, and the user's server would then send on into the next sample. */
+    /* netem may lose the CONNECTION_CLOSE, and the user's server would then keep sending during the
+     * lane's next sample. So send three copies. */
     bool may_be_lost = process_is_managed() && !crew_lag->link_makes_up_for_lag;
     for (int copies = may_be_lost ? 3 : 1; size > 0 && copies > 0; copies--) {
         (void)send(endpoint->socket.descriptor, datagram, size, 0);

@@ -1,7 +1,7 @@
 /* Runs a session on a connected UDP socket and a timer, under the lag clock.
  *
- * Each datagram and each timer is a turn of its own, which ends by sending all that may go. So the
- * packets that are sent do not depend on how many datagrams a busy program finds waiting. */
+ * A turn handles one datagram or one timer, and then sends all that QUIC allows. So the packets
+ * that are sent do not depend on how many datagrams a busy program finds waiting. */
 #pragma once
 
 #include "common/lag.h"
@@ -22,15 +22,15 @@ struct endpoint {
 
 /* Set `session`, `clock`, `look` and `end` first. The session is started after this. */
 void endpoint_open(struct endpoint *endpoint, int socket);
-/* Tells the peer, if there is anything to tell. Free the endpoint only between turns of the loop.
- */
+/* Sends CONNECTION_CLOSE unless the peer closed first or the connection timed out, and closes the
+ * socket. Free the endpoint only between iterations of the event loop. */
 void endpoint_close(struct endpoint *endpoint);
 
-/* Begins the turn of a datagram that came at this time. */
+/* Tells the lag clock that this end now handles a datagram that arrived at `arrived_at`. */
 void begin_datagram_turn(struct lag_clock *clock, int64_t arrived_at);
-/* The time to give a session. */
+/* The `now` to pass to the session's functions. */
 int64_t endpoint_now(struct endpoint *endpoint);
-/* Takes a datagram whose turn has begun. */
+/* Passes a datagram to the session, and sends any reply. Call begin_datagram_turn() first. */
 void endpoint_take(struct endpoint *endpoint, const struct datagram *datagram);
-/* Calls `look` and sends all that may go, unless the endpoint's own turn is about to. */
+/* Calls `look` and sends what QUIC allows. Does nothing during a turn, whose end does the same. */
 void endpoint_act(struct endpoint *endpoint);

@@ -35,7 +35,8 @@ static bool take_parameters(struct session *session) {
     return true;
 }
 
-/* A server has its peer's parameters by its handshake secret, and a client by the next one. */
+/* The peer's transport parameters are known to a server once TLS derives the server's handshake
+ * secret, and to a client once TLS derives the server's application secret. */
 static bool use_secret(struct tls_quic *tls, enum tls_level level, bool is_servers,
                        const uint8_t *secret, size_t size) {
     struct session *session = (struct session *)tls;
@@ -68,7 +69,7 @@ static int send_hello(ngtcp2_conn *quic, void *session) {
 
 static int follow_retry(ngtcp2_conn *quic, const ngtcp2_pkt_hd *retry, void *owner) {
     struct session *session = owner;
-    /* The hello that follows is a new flight, and no retransmission. */
+    /* The ClientHello is sent again after a Retry. Do not count that as a retransmission. */
     session->resends = (struct resends){.count = session->resends.count};
     protection_use_initial_keys(quic, &retry->scid);
     return 0;

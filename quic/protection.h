@@ -6,7 +6,7 @@
 
 /* Call once for each connection. `cipher` is the IANA name of the suite that TLS will agree on. */
 void protection_begin(ngtcp2_conn *connection, const char *cipher);
-/* `id` is the destination of the client's Initial packets. */
+/* `id` is the Destination Connection ID of the client's Initial packets. */
 void protection_use_initial_keys(ngtcp2_conn *connection, const ngtcp2_cid *id);
 /* Installs the keys of one direction at the handshake or the 1-RTT level. */
 bool protection_use_secret(ngtcp2_conn *connection, ngtcp2_encryption_level level, bool to_send,

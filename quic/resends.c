@@ -17,7 +17,7 @@ enum frame {
 
 #define RESET_TOKEN_SIZE 16
 
-/* How many numbers each type of frame begins with. */
+/* How many variable-length integers each type of frame begins with. */
 static const uint8_t leading_numbers[FRAME_TYPES] = {
     [ACK] = 2,
     [0x04] = 3,

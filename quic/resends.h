@@ -1,5 +1,5 @@
-/* Counts the datagrams that send data again. ngtcp2 does not, so each packet is read as it is
- * sealed. */
+/* Counts the datagrams that retransmit CRYPTO or STREAM data. ngtcp2 has no such counter, so we
+ * parse each packet just before it is encrypted. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 
 struct resends {
     uint32_t count;
-    uint64_t tls_reached[5]; /* by a long header's type, and last for a short header */
+    uint64_t tls_reached[5]; /* highest CRYPTO offset sent, by long header type; [4] is 1-RTT */
     /* In the datagram that is being written */
     int64_t old_stream_bytes;
     bool has_old_tls;
@@ -16,6 +16,6 @@ struct resends {
 
 void resends_begin_datagram(struct resends *resends);
 void resends_note_new_stream_bytes(size_t size);
-/* Does nothing unless a datagram has begun. */
+/* Does nothing outside resends_begin_datagram() and resends_end_datagram(). */
 void resends_note_packet(uint8_t first_byte, const uint8_t *frames, size_t size);
 void resends_end_datagram(void);

@@ -6,7 +6,7 @@
 #include "quic/session.h"
 
 struct http3_responder {
-    struct session session; /* first, so that its calls lead back here */
+    struct session session; /* first, so that callbacks can cast it to this struct */
     LIST_HEAD(, exchange) exchanges;
 };
 

@@ -10,7 +10,7 @@
 
 #define TAG_SIZE 32
 
-/* A token is this tag, and then the original connection ID. */
+/* A Retry token is this HMAC, followed by the original Destination Connection ID. */
 static void make_tag(uint8_t *tag, const ngtcp2_cid *original_id, const ngtcp2_cid *new_id,
                      const void *peer, size_t peer_size) {
     static uint8_t key[32];

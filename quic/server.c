@@ -18,12 +18,12 @@ struct listener {
 };
 
 struct served {
-    struct endpoint endpoint; /* first, so that its calls lead back here */
+    struct endpoint endpoint; /* first, so that callbacks can cast it to this struct */
     struct http3_responder responder;
     struct lag_clock clock;
     union address peer;
     struct lane *lane;
-    uint32_t sample; /* that held the lane when this connection was accepted */
+    uint32_t sample; /* the lane's sample number when this connection was accepted */
     int64_t handshake_cpu;
     LIST_ENTRY(served) list;
 };
@@ -42,7 +42,7 @@ static void look(struct endpoint *endpoint) {
     }
 }
 
-/* The memory stays until the next clean-up, since the loop may still hold an event for it. */
+/* quic_clean_up() frees the connection later, as the event loop may still hold an event for it. */
 static void hang_up(struct endpoint *endpoint) {
     struct served *served = (struct served *)endpoint;
     endpoint_close(endpoint);
@@ -81,7 +81,7 @@ static void send_retry(const struct listener *listener, const struct datagram *d
 
 static void serve(const struct profile *profile, const struct datagram *datagram,
                   const ngtcp2_pkt_hd *initial, const ngtcp2_cid *original_id, struct lane *lane) {
-    /* Counted first, so that the client cannot give the lane to another sample meanwhile. */
+    /* Count the connection before reading `sample`, or the client could reuse the lane first. */
     lane->server_connections++;
     uint32_t sample = lane->sample;
     if (sample_has_ended(lane, sample)) {
@@ -125,7 +125,7 @@ static void greet(const struct listener *listener, const struct datagram *datagr
     }
 }
 
-/* The kernel does not say whose datagram it dropped, so every sample in flight may have waited. */
+/* The kernel does not say whose datagram the listener dropped, so every lane gets possible lag. */
 static void note_drops(struct listener *listener, uint32_t drops) {
     for (uint32_t lane = 0; drops != listener->drops && lane < lanes_used(); lane++) {
         lag_add_possible(&lanes[lane].lag, SECOND);

@@ -4,5 +4,5 @@
 #include "tls/profile.h"
 
 __attribute__((weak)) void quic_listen(const struct profile *profile, const char *address);
-/* Call between turns of the loop. Ends the connections of samples that have ended. */
+/* Call between iterations of the event loop. Closes the connections of finished samples. */
 __attribute__((weak)) void quic_clean_up(void);

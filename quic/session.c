@@ -86,7 +86,7 @@ static struct setup usual_setup(const struct session *session, int64_t now) {
     settings->initial_ts = now;
     settings->initial_rtt = INITIAL_RTT;
     settings->cc_algo = congestion_control(session->profile->quic.congestion);
-    /* Like TCP, it takes the MTU from the route, and sends no probes for it. */
+    /* Take the MTU from the route, as TCP does, and send no path MTU probes. */
     settings->max_tx_udp_payload_size = session->datagram_size;
     settings->no_tx_udp_payload_size_shaping = settings->no_pmtud = true;
 
@@ -171,8 +171,8 @@ static void note_peer_close(struct session *session) {
 }
 
 static void check(struct session *session, ngtcp2_ssize result) {
-    /* With NGTCP2_ERR_RETRY, ngtcp2 suggests a Retry because the start of the hello is missing. It
-     * has kept the rest, so the server waits for the start instead. */
+    /* NGTCP2_ERR_RETRY means that the start of the ClientHello has not arrived. ngtcp2 keeps the
+     * later part, so the server waits for the start and sends no Retry. */
     if (result >= 0 || result == NGTCP2_ERR_RETRY || session->state != SESSION_OPEN) {
         return;
     }
@@ -217,7 +217,8 @@ size_t session_write(struct session *session, uint8_t *datagram, int64_t now) {
         session->is_sending_hello = false;
         return 0;
     }
-    /* ngtcp2 pads to SMALLEST_DATAGRAM only. Zeros may follow a packet that states its length. */
+    /* ngtcp2 pads only to 1200 bytes, so pad to `initial_datagram` here. The peer ignores zeros
+     * after a long-header packet, which states its own length. */
     if (is_early && size >= SMALLEST_DATAGRAM) {
         memset(datagram + size, 0, capacity - size);
         size = capacity;

@@ -10,12 +10,12 @@
 #include "tls/profile.h"
 #include "tls/quic.h"
 
-/* Every path must carry this much. A server sends no more until its handshake is done. */
+/* QUIC's minimum. Our server sends no larger datagram until its handshake is done. */
 #define SMALLEST_DATAGRAM 1200
 #define LARGEST_DATAGRAM 1472
 #define SERVER_ID_SIZE 8
 #define MOST_REQUESTS 100 /* at once */
-/* A server may send this many times the bytes that it has had from an unproved address. */
+/* A server may send this many times the bytes that it has received from an unvalidated address. */
 #define AMPLIFICATION_LIMIT 3
 
 enum session_state {
@@ -26,7 +26,7 @@ enum session_state {
 };
 
 struct session {
-    struct tls_quic tls; /* first, so that its calls lead back here */
+    struct tls_quic tls; /* first, so that callbacks can cast it to this struct */
     const struct profile *profile;
     const nghttp3_callbacks *http_callbacks; /* they get the session as their user data */
     size_t datagram_size;                    /* the most that the path carries */
@@ -39,17 +39,18 @@ struct session {
     ngtcp2_ccerr farewell;
     struct resends resends;
     long bytes_sent, bytes_received; /* in datagrams */
-    /* Client: the bytes sent up to the end of its last hello. They set the server's allowance. */
+    /* Client: the bytes sent up to the end of its last ClientHello. The server's amplification
+     * limit is a multiple of this. */
     long hello_bytes;
     bool is_sending_hello;
 };
 
-/* Ends the program if the profile asks for what QUIC does not have here. */
+/* Ends the program if the profile has a setting that our QUIC does not support. */
 void session_check_profile(const struct profile *profile);
 
 /* Set `profile`, `http_callbacks`, `datagram_size` and `idle_timeout` before either of these. */
 void session_connect(struct session *session, int64_t now);
-/* After a Retry, `original_id` is the destination of the client's very first packet. */
+/* `original_id` is the Destination Connection ID from before the Retry, or NULL without one. */
 void session_accept(struct session *session, const ngtcp2_pkt_hd *initial,
                     const ngtcp2_cid *original_id, int64_t now);
 void session_free(struct session *session);
@@ -63,7 +64,8 @@ void session_expire(struct session *session, int64_t now);
 size_t session_write(struct session *session, uint8_t *datagram, int64_t now);
 size_t session_write_close(struct session *session, uint8_t *datagram, int64_t now);
 
-/* Keeps the first cause only. Returns what a callback of ngtcp2 returns for a failure. */
+/* Marks the session as failed, keeping only the first error. Returns
+ * NGTCP2_ERR_CALLBACK_FAILURE. */
 __attribute__((format(printf, 2, 3))) int session_fail(struct session *session, const char *format,
                                                        ...);
 ngtcp2_cid random_id(size_t size);

@@ -50,7 +50,7 @@ static int receive_data(ngtcp2_conn *quic, uint32_t flags, int64_t stream, uint6
     if (session->http == NULL) {
         return session_fail(session, "the peer sent data before the handshake was done");
     }
-    /* No byte is kept, so the peer may send as many again. */
+    /* Nothing is buffered, so give the flow control credit back at once. */
     ngtcp2_conn_extend_max_stream_offset(quic, stream, size);
     ngtcp2_conn_extend_max_offset(quic, size);
     return check(session, nghttp3_conn_read_stream(session->http, stream, data, size,

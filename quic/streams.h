@@ -4,7 +4,8 @@
 #include "quic/session.h"
 
 void streams_set_callbacks(ngtcp2_callbacks *callbacks);
-/* Writes a datagram with as much of HTTP's data as may go. Returns what ngtcp2 returns. */
+/* Writes one datagram, with as much HTTP/3 data as QUIC allows. Returns its size, 0 if there is
+ * nothing to send, or an ngtcp2 error. */
 ngtcp2_ssize streams_write(struct session *session, uint8_t *datagram, size_t capacity,
                            int64_t now);
 

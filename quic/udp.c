@@ -17,35 +17,31 @@ struct control {
                                        CMSG_SPACE(sizeof(struct in6_pktinfo))];
 };
 
-static void set_option(int socket, int level, int option, int value) {
-    require(setsockopt(socket, level, option, &value, sizeof value), "set a socket option");
-}
-
 static int open_socket(const union address *local) {
     int descriptor = address_socket(local, SOCK_DGRAM);
-    set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, true);
-    set_option(descriptor, SOL_SOCKET, SO_RXQ_OVFL, true);
-    set_option(descriptor, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER);
+    socket_set(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, true);
+    socket_set(descriptor, SOL_SOCKET, SO_RXQ_OVFL, true);
+    socket_set(descriptor, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER);
     return descriptor;
 }
 
 int udp_listener(const union address *local) {
     int descriptor = open_socket(local);
     if (is_ipv6(local)) {
-        set_option(descriptor, IPPROTO_IPV6, IPV6_RECVPKTINFO, true);
+        socket_set(descriptor, IPPROTO_IPV6, IPV6_RECVPKTINFO, true);
     } else {
-        set_option(descriptor, IPPROTO_IP, IP_PKTINFO, true);
+        socket_set(descriptor, IPPROTO_IP, IP_PKTINFO, true);
     }
     require(bind(descriptor, &local->any, sizeof *local), "bind to the port");
     /* Set after binding, so that a second server on this port fails. */
-    set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, true);
+    socket_set(descriptor, SOL_SOCKET, SO_REUSEADDR, true);
     return descriptor;
 }
 
 int udp_connected(const union address *local, const union address *peer) {
     int descriptor = open_socket(local);
-    /* With this option the kernel could pick a port that is in use. */
-    set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, local->v4.sin_port != 0);
+    /* Only for a fixed port: with port 0, SO_REUSEADDR lets the kernel pick one that is in use. */
+    socket_set(descriptor, SOL_SOCKET, SO_REUSEADDR, local->v4.sin_port != 0);
     require(bind(descriptor, &local->any, sizeof *local), "bind to a lane");
     require(connect(descriptor, &peer->any, sizeof *peer), "reach the peer");
     return descriptor;
@@ -136,6 +132,6 @@ void udp_answer(int listener, const struct datagram *request, const uint8_t *dat
         ((struct in_pktinfo *)CMSG_DATA(source))->ipi_spec_dst = request->local.v4.sin_addr;
     }
     message.msg_controllen = source->cmsg_len;
-    /* A full queue at the sender may refuse it, which is a loss like any other. */
+    /* With `placement: sender` a full queue may refuse the datagram. That is an ordinary loss. */
     (void)sendmsg(listener, &message, 0);
 }

@@ -18,14 +18,14 @@ struct datagram {
 };
 
 int udp_listener(const union address *local);
-/* It may share its port with a listener, and then gets this peer's datagrams in its place. */
+/* The socket may share a listener's port. This peer's datagrams then go to it, not the listener. */
 int udp_connected(const union address *local, const union address *peer);
 /* The largest datagram that a connected socket's route carries. */
 size_t udp_datagram_size(int socket);
 
 /* Reads up to BATCH datagrams, which last until the next call. Returns their count, or -1. */
 int udp_receive(int socket, const struct datagram **datagrams);
-/* Sends up to BATCH datagrams on a connected socket. Returns how many it took, or -1. */
+/* Sends up to BATCH datagrams on a connected socket. Returns how many were sent, or -1. */
 int udp_send(int socket, const struct iovec *datagrams, int count);
 /* Answers from the address that `request` was sent to. */
 void udp_answer(int listener, const struct datagram *request, const uint8_t *data, size_t size);

@@ -34,21 +34,22 @@ struct subject {
 struct operation {
     const char *name;
     bool (*run)(struct subject *subject);
-    long fewest_calls; /* in a batch, if their time varies */
+    long fewest_calls; /* per batch, for an operation whose time varies between calls */
 };
 
-/* What a seed leads to. The paths take turns with one outcome, which starts as zeros. */
+/* What one code path computes from a seed. `handed_on` is empty for the first path, and each later
+ * path gets it from the path before. */
 struct outcome {
     struct output alike[3];  /* must come out the same on every path */
-    struct output handed_on; /* what is random, for the next path to verify */
+    struct output handed_on; /* a randomized signature, for the next path to verify */
 };
 
 struct kind {
     enum family family;
-    int key_type; /* with the next, how the EVP interface makes a key */
+    int key_type; /* EVP_PKEY_*; key generation uses it with `set_parameter` */
     int (*set_parameter)(EVP_PKEY_CTX *generator, int parameter);
     bool (*prepare)(struct subject *subject);
-    /* Only for a kind with several paths. */
+    /* Computes from a seed, so that code paths can be compared. NULL for a kind with one path. */
     bool (*compute)(struct subject *subject, const uint8_t seed[SEED_SIZE],
                     struct outcome *outcome);
     struct operation operations[5];
@@ -63,7 +64,7 @@ struct algorithm {
 
 extern const struct kind x25519_kind, ed25519_kind, nist_curve_kind, rsa_kind, ml_kem_kind,
     ml_dsa_kind;
-/* The list ends with one that has no name. */
+/* The last entry has a NULL name. */
 extern const struct algorithm algorithms[];
 
 struct subject *subject_new(const struct algorithm *algorithm);

@@ -51,7 +51,7 @@ static bool passes_ed25519(const struct output fields[FIELD_COUNT]) {
 static bool read_field(const char *hex, struct output *field) {
     uint8_t *bytes = hex ? OPENSSL_hexstr2buf(hex, &field->size) : NULL;
     if (bytes) {
-        memcpy(field->bytes, bytes, field->size); /* a line is shorter than a field */
+        memcpy(field->bytes, bytes, field->size); /* fits: `bytes` is longer than any line */
         OPENSSL_free(bytes);
     }
     return bytes || (hex && strcmp(hex, "-") == 0);

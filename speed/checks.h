@@ -1,9 +1,9 @@
-/* Nothing is timed until it is known to be right. Each of these ends the program at a fault. */
+/* Correctness checks that run before any timing. Each ends the program on a wrong result. */
 #pragma once
 
 #include "speed/algorithms.h"
 
-/* Has every 25519 path compute each vector in the file, and returns how many there are. */
+/* Checks each test vector in the file on every 25519 code path. Returns the number of vectors. */
 long check_vectors(const char *file);
-/* Has every path of the algorithm compute from the same seeded inputs. */
+/* Checks that all code paths of the algorithm agree on `inputs` seeded inputs. */
 void check_agreement(const struct algorithm *algorithm, long inputs);

@@ -1,4 +1,4 @@
-/* The operations of X25519 and Ed25519, on whichever path has been entered. */
+/* The operations of X25519 and Ed25519, on the code path that path_enter() selected. */
 #include "speed/algorithms.h"
 
 static bool generate(struct subject *subject) {

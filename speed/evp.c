@@ -1,4 +1,4 @@
-/* The operations of every other algorithm, through the EVP interface that s2n-tls uses. */
+/* RSA, the NIST curves, ML-KEM and ML-DSA, through the EVP interface that s2n-tls uses. */
 #include <openssl/experimental/kem_deterministic_api.h>
 #include <openssl/rsa.h>
 #include <string.h>
@@ -115,7 +115,8 @@ const struct kind nist_curve_kind = {
                    {"verify", .run = verify}},
 };
 
-/* ML-DSA signs at random, so each path verifies the signature of the one before, and its own. */
+/* ML-DSA signatures are randomized and cannot be compared. So each code path verifies the previous
+ * path's signature, and its own. */
 static bool compute_signature(struct subject *subject, const uint8_t seed[SEED_SIZE],
                               struct outcome *outcome) {
     struct output *signature = &outcome->handed_on;
@@ -130,7 +131,7 @@ static bool compute_signature(struct subject *subject, const uint8_t seed[SEED_S
            !verify_message(subject, message + 1, signature);
 }
 
-/* It also signs by trial, which takes hundreds of calls to average out. */
+/* ML-DSA signs by rejection sampling, so its time takes hundreds of calls to average out. */
 const struct kind ml_dsa_kind = {
     .family = LATTICE,
     .key_type = EVP_PKEY_PQDSA,

@@ -7,7 +7,8 @@
 
 static unsigned routines_run;
 
-/* The build finds each use of this, and has the linker send the library's calls through it. */
+/* Records that the library called an assembly routine. programs.cmake finds each WATCH line, and
+ * passes the routine to the linker's --wrap. */
 #define WATCH(routine, group)                                                                      \
     void __real_##routine(void *, void *, void *, void *);                                         \
     void __wrap_##routine(void *first, void *second, void *third, void *fourth) {                  \
@@ -55,7 +56,7 @@ extern uint32_t OPENSSL_armcap_P;
 static uint32_t *const features = &OPENSSL_armcap_P;
 enum {
     FAST_MULTIPLIER = ARMV8_NEOVERSE_V1 | ARMV8_NEOVERSE_V2 | ARMV8_NEOVERSE_V3 | ARMV8_APPLE_M,
-    VECTORS = ARMV7_NEON | ARMV8_SHA3 | ARMV8_NEOVERSE_N1 | FAST_MULTIPLIER, /* Keccak's, too */
+    VECTORS = ARMV7_NEON | ARMV8_SHA3 | ARMV8_NEOVERSE_N1 | FAST_MULTIPLIER, /* also for Keccak */
 };
 
 WATCH(mlkem_ntt_aarch64_asm, VECTOR_NTT)

@@ -30,13 +30,13 @@ struct path {
     uint32_t needs_any;
 };
 
-/* Each family's portable path is its first. The list ends with one that has no name. */
+/* Each family's first path is the portable one. The last entry has a NULL name. */
 extern const struct path paths[];
 /* The 25519 functions of the path that was last entered. */
 extern const struct curve25519 *curve25519;
 
 bool path_is_available(const struct path *path);
-/* The first that this CPU has of a family, and the next. NULL after the last. */
+/* Iterate over the paths of a family that this CPU supports. Both return NULL after the last. */
 const struct path *path_first(enum family family);
 const struct path *path_next(const struct path *path);
 

@@ -1,5 +1,5 @@
-/* AWS-LC chooses between C and assembly for 25519 when it is compiled. So its own file is compiled
- * here once more, choosing C, with each of its names changed to stand beside the library's. */
+/* AWS-LC chooses between C and assembly for 25519 at compile time. So its source is compiled again
+ * here as plain C, with each symbol renamed so that it does not clash with the library's. */
 #define RFC8032_DOM2_PREFIX portable_RFC8032_DOM2_PREFIX
 #define ed25519_sha512 portable_ed25519_sha512
 #define ed25519_sign_internal portable_ed25519_sign_internal

@@ -1,4 +1,4 @@
-/* Times operations in short batches that take turns, so that drift hits all of them alike. */
+/* Times operations in short interleaved batches, so changes in CPU speed affect all equally. */
 #pragma once
 
 #include "speed/algorithms.h"

@@ -7,7 +7,7 @@
 
 #define LIST_SIZE 256
 
-/* A set of providers is loaded once and kept apart, so that it cannot change another config. */
+/* Each set of providers is loaded once into its own OSSL_LIB_CTX, so it affects no other config. */
 struct provider_set {
     char *names;
     OSSL_LIB_CTX *library;
@@ -91,7 +91,7 @@ static bool has_group(SSL_CTX *context, const char *name) {
     return found || tls_fail("OpenSSL has no group %s", name);
 }
 
-/* A star asks for a key share. */
+/* In OpenSSL's group list, a leading `*` makes the client send a key share for that group. */
 static bool append_group(SSL_CTX *context, char list[LIST_SIZE], const char *name, bool shared) {
     size_t used = strlen(list);
     snprintf(list + used, LIST_SIZE - used, "%s%s%s", used ? ":" : "", shared ? "*" : "", name);

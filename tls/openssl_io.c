@@ -12,13 +12,14 @@ struct tls_connection {
         size_t size;
     } offered_early;
 
-    /* Server: OpenSSL only shows that 0-RTT data has come by handing some over. */
+    /* Server: OpenSSL reveals 0-RTT data only through a read, so the handshake reads one byte and
+     * keeps it here for tls_receive(). */
     uint8_t first_early_byte;
     size_t early_bytes_held;
-    /* Server: the last byte of an early answer is encrypted, but was reported as not taken. */
+    /* Server: OpenSSL has buffered the end of a 0.5-RTT response; see await_flush(). */
     bool owes_flush;
 
-    /* OpenSSL has no getter for a retry, or for having proved its own identity. */
+    /* OpenSSL has no getter for a HelloRetryRequest, or for whether it sent CertificateVerify. */
     int hellos_sent;
     bool signature_sent;
 };
@@ -35,7 +36,7 @@ static void note_message(int is_sent, int version, int record_type, const void *
     }
 }
 
-/* A copy, since OpenSSL marks a ticket as spent when it resumes with it. */
+/* Offers a copy, since OpenSSL marks a ticket as used when it resumes with it. */
 static bool offer_ticket(SSL *library, const SSL_SESSION *ticket) {
     SSL_SESSION *copy = require_memory(SSL_SESSION_dup(ticket));
     bool offered = SSL_set_session(library, copy);

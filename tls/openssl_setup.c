@@ -1,4 +1,4 @@
-/* Turns settings into an OpenSSL context whose flights are as near s2n's as it allows. */
+/* Turns settings into an OpenSSL context whose handshake is as close to s2n's as OpenSSL allows. */
 #include <openssl/err.h>
 #include <string.h>
 
@@ -17,7 +17,7 @@ static const uint64_t options = SSL_OP_NO_TX_CERTIFICATE_COMPRESSION |
                                 SSL_OP_NO_RX_CERTIFICATE_COMPRESSION | SSL_OP_NO_ENCRYPT_THEN_MAC |
                                 SSL_OP_NO_ANTI_REPLAY;
 
-/* Without SSL_MODE_NO_AUTO_CHAIN, a lone leaf is sent with the root that verifies the peer. */
+/* Without SSL_MODE_NO_AUTO_CHAIN, OpenSSL would extend a leaf-only chain from the trust store. */
 static const long modes = SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                           SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN;
 
@@ -38,8 +38,8 @@ bool cannot(const char *action) {
     return false;
 }
 
-/* The host's openssl.cnf could change what is measured. Each set of providers has random
- * generators of its own, which are warmed when it is loaded. */
+/* Skips the host's openssl.cnf, which could change what is measured. The random generators belong
+ * to each set of providers, so load_providers() warms them. */
 bool tls_start(void) {
     return OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL) || cannot("start OpenSSL");
 }
@@ -72,7 +72,7 @@ static bool add_root(SSL_CTX *library, const char *path) {
            tls_fail("cannot load a root certificate from %s", path);
 }
 
-/* As s2n does, it goes on without ALPN if the client does not offer its protocol. */
+/* Like s2n, the server continues without ALPN if the client does not offer our protocol. */
 static int choose_protocol(SSL *connection, const uint8_t **chosen, uint8_t *chosen_size,
                            const uint8_t *offered, unsigned offered_size, void *context) {
     (void)connection;
@@ -97,8 +97,7 @@ static struct tls_config *config_of(const SSL *connection) {
     return SSL_CTX_get_app_data(SSL_get_SSL_CTX(connection));
 }
 
-/* It keeps a copy, since OpenSSL invalidates a session whose connection ends without close_notify.
- */
+/* Keeps a copy, since OpenSSL invalidates a session that ends without close_notify. */
 static int keep_first_ticket(SSL *connection, SSL_SESSION *ticket) {
     struct tls_config *config = config_of(connection);
     if (!config->ticket) {
@@ -114,7 +113,7 @@ static void accept_tickets(SSL_CTX *library) {
 
 static bool set_up_client(struct tls_config *config, const struct tls_settings *settings) {
     snprintf(config->host, sizeof config->host, "%s", settings->host);
-    SSL_CTX_set_options(config->library, SSL_OP_NO_TICKET); /* the extension of TLS 1.2 */
+    SSL_CTX_set_options(config->library, SSL_OP_NO_TICKET); /* omits TLS 1.2's session_ticket */
     if (settings_use_tickets(settings)) {
         accept_tickets(config->library);
     }

@@ -12,7 +12,7 @@ enum tls_level {
     TLS_APPLICATION,
 };
 
-/* Embedded in whatever carries the messages. Returning false from a call fails the handshake. */
+/* Embedded in the QUIC session. A callback that returns false fails the handshake. */
 struct tls_quic {
     bool (*send)(struct tls_quic *tls, enum tls_level level, const uint8_t *message, size_t size);
     bool (*use_secret)(struct tls_quic *tls, enum tls_level level, bool is_servers,
@@ -29,10 +29,10 @@ struct tls_quic {
 
 /* Set `send` and `use_secret` first. Release `connection` with tls_connection_free(). */
 MUST_CHECK bool tls_quic_open(struct tls_quic *tls, struct tls_config *config);
-/* Takes the next bytes from the peer, and goes as far as it can. A client starts with none. */
+/* Feeds the peer's CRYPTO data to TLS. A client first calls it with no data, to send its hello. */
 MUST_CHECK bool tls_quic_receive(struct tls_quic *tls, enum tls_level level, const uint8_t *data,
                                  size_t size);
 
-/* QUIC's transport parameters. A server may set its own as late as its handshake secret. */
+/* QUIC's transport parameters. A server may set its own until it has its handshake keys. */
 MUST_CHECK bool tls_quic_set_parameters(struct tls_quic *tls, const uint8_t *data, size_t size);
 const uint8_t *tls_quic_peer_parameters(struct tls_quic *tls, size_t *size);

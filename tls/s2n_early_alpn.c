@@ -23,7 +23,8 @@ int mend_offered_ticket(struct s2n_connection *connection) {
     if (!has_ticket) {
         return S2N_SUCCESS;
     }
-    /* The client compares the two after the ServerHello, before the server has named a protocol. */
+    /* s2n's client compares the ticket's protocol with the connection's after the ServerHello,
+     * before ALPN is negotiated. So set the connection's protocol from the ticket now. */
     const struct s2n_blob *stored = &psk->early_data_config.application_protocol;
     for (size_t at = 0; at < stored->size; at++) {
         connection->application_protocol[at] = stored->data[at];

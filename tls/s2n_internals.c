@@ -1,4 +1,4 @@
-/* What needs s2n's internal headers, and so what an upgrade can break. */
+/* Code that needs s2n's internal headers, and that an upgrade of s2n can therefore break. */
 #include "utils/s2n_prelude.h"
 
 #include <stdlib.h>
@@ -21,9 +21,8 @@ struct group {
     const struct s2n_kem_group *kem;
 };
 
-/* The groups that a hello lists, of which one gets a key share. Given both a curve and a KEM, s2n
- * sends a share for each. So all are listed as copies of the one with the share, under their own
- * numbers: on the wire a listed group is only its number. */
+/* A ClientHello's groups, of which one gets a key share. s2n would send two shares for a curve and
+ * a KEM, so the group without a share is a copy of the other, with only its IANA ID changed. */
 struct offer {
     struct s2n_security_policy library;
     struct s2n_ecc_preferences curve_list;
@@ -40,7 +39,7 @@ struct policy {
     struct offer offer;
     struct offer guess;
     const char *group_name, *guess_name;
-    bool has_guess; /* that costs a retry */
+    bool has_guess; /* the first key share is wrong, so the server sends a HelloRetryRequest */
     const struct s2n_ecc_named_curve *second_share;
 };
 
@@ -51,7 +50,7 @@ bool warm_random_generators(void) {
            s2n_result_is_ok(s2n_get_private_random_data(&blob));
 }
 
-/* The library's own tables, end to end, so that a fork's new group needs no change here. */
+/* Indexes s2n's own curves and then its KEM groups, so that a fork's new group needs no change. */
 static bool group_at(size_t index, struct group *group) {
     if (index < s2n_all_supported_curves_list_len) {
         const struct s2n_ecc_named_curve *curve = s2n_all_supported_curves_list[index];
@@ -69,7 +68,8 @@ static bool group_at(size_t index, struct group *group) {
     return false;
 }
 
-/* We write each field that we use, and the library's own code reads it back. */
+/* Checks the layout of s2n's structs: we write each field that we use, and s2n's getters must read
+ * the same value back. */
 static bool connection_is_as_compiled(struct s2n_connection *connection) {
     struct s2n_cipher_suite suite = {.name = "marker"};
     struct s2n_cipher_preferences suites = {0};
@@ -184,7 +184,8 @@ static void list_kems(struct offer *offer, const struct group *groups, uint8_t c
     offer->kem_without_share.iana_id = groups[!shared].iana_id;
 }
 
-/* Beside a KEM, s2n sends a share for the first curve. After a curve, this one is only listed. */
+/* Appends a curve. In a list with a KEM, s2n sends a key share for the first curve too. A curve
+ * that follows another curve gets no share. */
 static void list_second_share(struct offer *offer, const struct s2n_ecc_named_curve *curve) {
     uint8_t count = offer->curve_list.count;
     offer->curves[count] = curve;
@@ -244,7 +245,8 @@ void policy_end_guess(struct s2n_connection *connection) {
     connection->security_policy_override = NULL;
 }
 
-/* Our policy, if the server took the guess. s2n by then knows that group only by its number. */
+/* Returns our policy if the server accepted the first key share instead of asking for a retry, else
+ * NULL. s2n then points at the `*_without_share` copy, which has the guessed group's ID. */
 static const struct policy *policy_of_taken_guess(const struct s2n_connection *connection) {
     const struct policy *policy = (const void *)((const char *)connection->config->security_policy -
                                                  offsetof(struct policy, offer.library));
@@ -256,7 +258,8 @@ static const struct policy *policy_of_taken_guess(const struct s2n_connection *c
     return was_taken ? policy : NULL;
 }
 
-/* By default s2n would send the peer an orderly close, and report only an invalid state to us. */
+/* Names the cause and queues a handshake_failure alert. Left alone, s2n would send close_notify,
+ * and tell us only of an invalid state. */
 void note_failure(struct s2n_connection *connection) {
     bool lacks_group = s2n_errno == S2N_ERR_INVALID_SUPPORTED_GROUP_STATE;
     const struct policy *policy = policy_of_taken_guess(connection);

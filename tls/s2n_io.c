@@ -11,7 +11,7 @@ struct tls_connection {
     struct transport transport;
     enum phase phase;
     bool has_sent;
-    const uint8_t *early_data; /* what the client has yet to send of it */
+    const uint8_t *early_data; /* client: the 0-RTT data that is still to be sent */
     ssize_t early_size;
     struct bytes early_input; /* server: 0-RTT data, kept until the handshake is done */
     struct tls_facts facts;
@@ -24,7 +24,7 @@ static int receive_bytes(void *context, uint8_t *data, uint32_t capacity) {
 
 static int send_bytes(void *context, const uint8_t *data, uint32_t size) {
     struct tls_connection *connection = context;
-    policy_end_guess(connection->library); /* by the first send, the first hello is written */
+    policy_end_guess(connection->library); /* the first ClientHello is already built */
     if (!connection->has_sent && connection->phase == EARLY_DATA &&
         mend_offered_ticket(connection->library) < 0) {
         errx(EXIT_FAILURE, "out of memory");
@@ -35,7 +35,7 @@ static int send_bytes(void *context, const uint8_t *data, uint32_t size) {
 
 static bool prepare_client(struct s2n_connection *library, const struct tls_config *config) {
     policy_begin_guess(config->policy, library);
-    /* With no callback of ours, s2n checks the chain against the name that it sends. */
+    /* Without a verify-host callback, s2n checks the certificate against the SNI name. */
     return s2n_set_server_name(library, config->host) >= 0 &&
            (!config->ticket.data ||
             s2n_connection_set_session(library, config->ticket.data, config->ticket.size) >= 0);
@@ -104,7 +104,7 @@ static enum tls_status stopped(struct tls_connection *connection, s2n_blocked_st
         return TLS_FAILED;
     default:
         note_failure(connection->library);
-        tls_shutdown(connection); /* s2n holds its alert back until then */
+        tls_shutdown(connection); /* s2n sends its queued alert only on shutdown */
         return TLS_FAILED;
     }
 }
@@ -158,7 +158,7 @@ static enum tls_status send_early_data(struct tls_connection *connection) {
     return result < 0 ? stopped(connection, blocked) : negotiate(connection);
 }
 
-/* s2n lets a server send nothing before the client's Finished, so 0-RTT data has to wait for it. */
+/* An s2n server cannot send before the client's Finished, so 0-RTT data is buffered until then. */
 static enum tls_status receive_early_data(struct tls_connection *connection) {
     struct bytes *input = &connection->early_input;
     /* One spare byte lets s2n go on to the end of the 0-RTT data when that fills the limit. */

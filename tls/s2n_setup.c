@@ -52,7 +52,7 @@ static bool add_identity(struct tls_config *config, const struct tls_settings *s
 }
 
 static bool add_root(struct s2n_config *library, const char *path) {
-    /* Loading a root also asks the peer for a staple, which would make every hello longer. */
+    /* Loading a root makes s2n request OCSP stapling, which lengthens the hello: turn that off. */
     if (s2n_config_set_verification_ca_location(library, path, NULL) < 0 ||
         s2n_config_set_status_request_type(library, S2N_STATUS_REQUEST_NONE) < 0) {
         return tls_fail("cannot load a root certificate from %s", path);
@@ -168,7 +168,8 @@ static bool set_up(struct tls_config *config, const struct tls_settings *setting
     if (!(config->policy = policy_new(settings))) {
         return false;
     }
-    /* The full config loads the system's roots. Blinding sleeps 10 to 30 s after an error. */
+    /* A minimal config skips loading the system's roots. Blinding is turned off, since it would
+     * sleep for 10 to 30 s after an error. */
     if (!(config->library = s2n_config_new_minimal()) ||
         s2n_config_set_max_blinding_delay(config->library, 0) < 0 ||
         s2n_config_set_max_cert_chain_depth(config->library, DEEPEST_CHAIN) < 0 ||

@@ -24,7 +24,7 @@ bool cannot(const char *action);
 
 struct s2n_connection *library_of(const struct tls_connection *connection);
 
-/* The rest is what s2n's public interface cannot do. */
+/* The functions below use s2n's internals, since its public API cannot do these things. */
 
 /* Whether the library lays out its structures as the headers that we compiled against do. */
 MUST_CHECK bool check_layout(void);
@@ -45,6 +45,6 @@ int choose_and_mend_ticket(struct s2n_connection *connection, void *context,
 
 /* tls_fail() after a protocol error. It also readies an alert for the peer. */
 void note_failure(struct s2n_connection *connection);
-/* By its IANA name. */
+/* The IANA name of the negotiated cipher suite. */
 const char *negotiated_cipher(struct s2n_connection *connection);
 MUST_CHECK bool limit_record_size(struct s2n_connection *connection, uint16_t size);

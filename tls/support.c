@@ -138,7 +138,7 @@ struct bytes alpn_list(const struct tls_settings *settings) {
     memcpy(list.data + 1, name, length);
     for (size_t at = 1 + length; at < list.size; at += 1 + list.data[at]) {
         size_t room = list.size - at - 1;
-        list.data[at] = room <= UINT8_MAX ? room : UINT8_MAX / 2; /* never leaves a lone byte */
+        list.data[at] = room <= UINT8_MAX ? room : UINT8_MAX / 2; /* a name needs 2 bytes or more */
     }
     return list;
 }

@@ -34,9 +34,9 @@ __attribute__((format(printf, 1, 2))) bool tls_fail(const char *format, ...);
 
 MUST_CHECK bool settings_check(const struct tls_settings *settings);
 const char *settings_cipher(const struct tls_settings *settings);
-/* The client's first share if that is not for the group, or else NULL. */
+/* The group of the client's first key share if it differs from `group`, or else NULL. */
 const char *settings_wrong_guess(const struct tls_settings *settings);
-/* Whether the group is the client's second share. */
+/* Whether the client's second key share is for `group`, so that no HelloRetryRequest is needed. */
 bool settings_share_group_second(const struct tls_settings *settings);
 bool settings_use_tickets(const struct tls_settings *settings);
 bool settings_use_early_data(const struct tls_settings *settings);
@@ -44,7 +44,8 @@ bool settings_use_early_data(const struct tls_settings *settings);
 MUST_CHECK bool read_whole_file(const char *path, struct bytes *contents);
 /* Opens a file that only its owner may read, and to which each line is appended whole. */
 MUST_CHECK bool open_key_log(const char *path, FILE **log);
-/* The ALPN list of this end in wire format, which may be empty. A client's carries its padding. */
+/* This end's ALPN list in wire format, which may be empty. A client adds dummy protocol names to
+ * pad its ClientHello. */
 struct bytes alpn_list(const struct tls_settings *settings);
-/* As `tls_facts` names it. */
+/* Turns an ALPN name into the name that `tls_facts.protocol` uses. */
 const char *protocol_named(const void *alpn, size_t size);

@@ -8,7 +8,7 @@
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 
-/* What one end is asked to do. Text that is not given is NULL, and a number 0. */
+/* The settings of one end. An unset string is NULL, and an unset number is 0. */
 struct tls_settings {
     bool is_server;
     const char *group;        /* in any letter case */
@@ -65,20 +65,20 @@ MUST_CHECK bool tls_each_group(const char *providers, void (*visit)(const char *
 struct tls_config *tls_config_new(const struct tls_settings *settings);
 struct tls_connection *tls_connection_new(struct tls_config *config, struct transport transport);
 void tls_config_free(struct tls_config *config);
-/* Sends nothing. */
+/* Sends no close_notify: see tls_shutdown(). */
 void tls_connection_free(struct tls_connection *connection);
 
-/* Client: has tls_handshake() send `data`, which must outlive it, as 0-RTT data. */
+/* Client: makes tls_handshake() send `data` as 0-RTT data. `data` must outlive the handshake. */
 void tls_offer_early_data(struct tls_connection *connection, const void *data, size_t size);
 
 /* Call until TLS_DONE. A server that took 0-RTT data is done as soon as its library lets it answer,
  * and gets that data from tls_receive(). */
 MUST_CHECK enum tls_status tls_handshake(struct tls_connection *connection);
-/* Once the handshake is done. The names last as long as the config. */
+/* Call once the handshake is done. The strings stay valid as long as the config. */
 struct tls_facts tls_describe(struct tls_connection *connection);
 
-/* Both report progress in their last argument, whatever the status. After TLS_WANT_WRITE, offer
- * the bytes that were not taken again. tls_receive() is TLS_DONE when it has any bytes. */
+/* Both set their last argument to the bytes transferred, whatever the status. After TLS_WANT_WRITE,
+ * send the remaining bytes again. tls_receive() returns TLS_DONE if it read any. */
 MUST_CHECK enum tls_status tls_send(struct tls_connection *connection, const void *data,
                                     size_t size, size_t *sent);
 MUST_CHECK enum tls_status tls_receive(struct tls_connection *connection, void *data,

@@ -25,7 +25,7 @@ struct party {
     int64_t cpu;
 };
 
-/* What both ends send from `offset` on, for up to a piece. */
+/* The test data from `offset` on. PIECE bytes of it can be read. */
 static const char *pattern(size_t offset) {
     static char bytes[PATTERN_PERIOD + PIECE];
     for (size_t i = 0; bytes[sizeof bytes - 1] == 0; i++) {
@@ -104,7 +104,7 @@ static void open_party(struct party *party, struct tls_config *config) {
     }
 }
 
-/* Returns its CPU time in all. */
+/* Returns the party's total CPU time. */
 static int64_t close_party(struct party *party) {
     if (!party->is_established || party->received < party->to_receive) {
         errx(EXIT_FAILURE, "the connection stalled");

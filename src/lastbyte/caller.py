@@ -1,4 +1,4 @@
-"""The person behind sudo. Only the sandbox needs root, so everything else is done as them."""
+"""The caller is the user who ran sudo. Only the sandbox needs root: the rest runs as the caller."""
 
 import os
 import pwd
@@ -23,7 +23,7 @@ def resume_root() -> None:
 
 
 def leave_root() -> None:
-    """Give up the way back to root for good. For a child process, just before it starts."""
+    """Drop root permanently. Call it in a child process, just before exec."""
     os.setresgid(*[os.getegid()] * 3)
     os.setresuid(*[os.geteuid()] * 3)
 
@@ -38,7 +38,7 @@ def behind_sudo() -> Caller | None:
 
 
 def become() -> None:
-    """Read and write files as the caller. The real user stays root, to start a sandbox with."""
+    """Set the effective user to the caller. The real UID stays 0, since the sandbox needs root."""
     if not (user := behind_sudo()):
         return
     user.assume()
@@ -46,5 +46,5 @@ def become() -> None:
     if all(os.access(path, os.R_OK, effective_ids=True) for path in needed):
         os.environ["HOME"] = user.home
     else:
-        # As after `sudo -i`: this is root's own installation or folder, so root must use it.
+        # The caller cannot read this folder or the installation, as after `sudo -i`: stay root.
         resume_root()

@@ -1,10 +1,10 @@
 """The mean time that a cell adds to its baseline, with a 95% interval from their pairs.
 
-The testbed stops a comparison by this interval, and the analysis reports it.
+The testbed stops sampling once this interval is within `precision`, and the analysis reports it.
 
 Most pairs differ by about the same time, and a few by a whole retransmission timeout. A t interval
-is far too narrow until several of those few have been seen. So each bound allows for skew, and
-assumes one more pair on its side: a lost SYN, or half of the most extreme pair if that is more.
+is far too narrow until several such timeouts have been seen. So each bound corrects for skew, and
+assumes one unseen outlier in its direction: a lost SYN, or half the largest one seen if greater.
 """
 
 from collections.abc import Sequence
@@ -21,9 +21,9 @@ RISK = 0.05
 """The chance that an interval misses the truth."""
 FEWEST_FOR_AN_INTERVAL = 6
 FEWEST_TO_STOP = 40
-"""Enough for an interval of p90 too."""
+"""The fewest pairs before `precision` may stop a comparison. p90 then has an interval too."""
 FEWEST_VISITS_TO_STOP = 200
-"""A kind of visit that is 2% of a population has then very likely been drawn."""
+"""The same with a population: a kind of visit that is 2% of it has then very likely been drawn."""
 LOST_SYN_MS = 1000
 
 
@@ -44,7 +44,7 @@ def error_pct(
     lossy: bool,
     drawn: bool = False,
 ) -> float:
-    """Within how many percent of the baseline's mean the mean added time is known.
+    """The margin of error of the mean added time, as a percentage of the baseline's mean.
 
     Give the times to last byte of samples 0 to n - 1, with None or NaN for a failure. `lossy`
     says that any of them was on a link with loss, and `drawn` that they come from a population.
@@ -65,7 +65,7 @@ def _longer_arm(value: Values, low: Values, high: Values) -> float:
 
 @np.errstate(invalid="ignore", divide="ignore")
 def mean_added(times: Values, baseline: Values, weights: Values, lossy: Flags) -> MeanAdded:
-    """The weighted mean over cells. Any leading axes hold comparisons that are made at once.
+    """The mean added time, weighted over cells. Leading axes hold independent comparisons.
 
     The times are indexed by [..., cell, sample], with NaN where there is no sample. `weights`
     and `lossy` are indexed by [..., cell]. `lossy` marks the cells that one lost SYN would delay.
@@ -76,7 +76,7 @@ def mean_added(times: Values, baseline: Values, weights: Values, lossy: Flags) -
     base, base_pulls = _mean(baseline, paired, weights)
     pairs = counts.min(-1)
     unseen = LOST_SYN_MS * (lossy * weights / counts).sum(-1)
-    # The baseline's mean is uncertain too, and moves with the added time.
+    # Delta method: the baseline's mean is uncertain too, and correlated with the added time.
     ratio_pulls = added_pulls - (added / base)[..., None] * base_pulls
     value, low, high = _interval(added, ratio_pulls, unseen, pairs)
     percent = 100 * value / base, 100 * low / base, 100 * high / base
@@ -84,7 +84,8 @@ def mean_added(times: Values, baseline: Values, weights: Values, lossy: Flags) -
 
 
 def _mean(values: Values, paired: Flags, weights: Values) -> tuple[Values, Values]:
-    """The mean, and how far each sample number pulls it. Cells may share that number's seed."""
+    """The weighted mean, and each sample number's share of its error (that number's "pull"). Pulls
+    are summed over cells, since samples of one number may share a seed and be correlated."""
     counts = paired.sum(-1, keepdims=True)
     means = np.where(paired, values, 0).sum(-1, keepdims=True) / counts
     pulls = np.where(paired, values - means, 0) * weights[..., None] / counts
@@ -104,7 +105,7 @@ def _arm(pulls: Values, unseen: Values, quantile: Values) -> Values:
     squares = pulls * pulls
     spread = np.sqrt(squares.sum(-1) + extra**2)
     skew = 2 * ((squares * pulls).sum(-1) + extra**3) / np.maximum(spread**3, 1e-30)
-    # A tail on the other side does not shorten this arm: its few pairs may be chance.
+    # Ignore negative skew: a few low outliers may be chance, and must not lower the upper bound.
     skew = np.maximum(skew, 1e-6)
     skewed = 2 / skew * ((1 + skew * quantile / 6 - skew**2 / 36) ** 3 - 1)
     return np.asarray(extra + spread * skewed)

@@ -42,7 +42,7 @@ def groups(stack: str, providers: Sequence[str] = ()) -> list[str]:
 
 
 def versions() -> dict[str, str]:
-    """What run.json records of this build. Two builds that differ have another `build`."""
+    """The versions that run.json records. `build` is a hash of the code that measures."""
     built = [stack for stack, client in CLIENTS.items() if stack == "s2n" or _exists(client)]
     return {
         "lastbyte": metadata.version("lastbyte"),
@@ -88,7 +88,7 @@ def _output(name: str, *arguments: str) -> str:
 
 
 def _build_hash() -> str:
-    """A hash of all that takes a measurement. The analysis may change under a run."""
+    """A hash of client, server, link and testbed. The analysis may change before a run resumes."""
     digest = hashlib.sha256()
     sweeping = [path for part in _SWEEPING for path in sorted(folder().glob(f"lastbyte-{part}*"))]
     for path in sweeping + sorted((PACKAGE / "testbed").rglob("*.py")):

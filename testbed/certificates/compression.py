@@ -20,9 +20,9 @@ COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     "zstd": zstandard.compress,
 }
 _FRAMING_BYTES = 8
-"""The algorithm, the uncompressed length and the compressed length."""
+"""CompressedCertificate's fields: the algorithm, the uncompressed and the compressed length."""
 _WEB_SIZES, _WEB_SIZES_WITH_ZSTD = (2308, 4032, 5609), (1619, 3243, 3821)
-"""The web's chains at p5, p50 and p95 (draft-ietf-tls-cert-abridge)."""
+"""Web chain sizes at p5, p50 and p95, plain and with zstd (draft-ietf-tls-cert-abridge)."""
 
 
 def compressed_bytes(chain: Chain, role: Role, der_bytes: int, algorithm: str) -> int:
@@ -34,7 +34,7 @@ def compressed_bytes(chain: Chain, role: Role, der_bytes: int, algorithm: str) -
 
 
 def certificate_message(certificates: list[bytes], staple: bytes = b"") -> bytes:
-    """Without its handshake header (RFC 8446, section 4.4.2)."""
+    """The Certificate message, without its handshake header (RFC 8446, section 4.4.2)."""
     status_request = b"\0\5" + _vector(2, b"\1" + _vector(3, staple)) if staple else b""
     entries = [
         _vector(3, certificate) + _vector(2, b"" if number else status_request)
@@ -48,7 +48,7 @@ def _vector(length_bytes: int, content: bytes) -> bytes:
 
 
 def _padding(chain: Chain, certificates: list[bytes], length: int) -> bytes:
-    """Padding that compresses as well as what it stands for."""
+    """Padding that compresses like the data it replaces: keys not at all, `web` like web chains."""
     if chain.size_bytes and not chain.padding:
         raise UsageError(
             "how far a chain with a `size` compresses depends on what its padding stands for; in"

@@ -23,7 +23,7 @@ Member = TypeVar("Member")
 
 _USAGE = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
 _EXAMPLE_ARC = "2.999"
-"""Set aside for examples, so no verifier gives a meaning to anything under it."""
+"""The OID arc reserved for examples, so no verifier interprets an extension under it."""
 _PADDING = x509.ObjectIdentifier(f"{_EXAMPLE_ARC}.1")
 _RESTRICTING = {
     ExtensionOID.NAME_CONSTRAINTS,
@@ -34,12 +34,12 @@ _RESTRICTING = {
     x509.ObjectIdentifier("2.16.840.1.113730.1.1"),  # Netscape's certificate type
     *(x509.ObjectIdentifier(f"1.3.6.1.5.5.7.1.{n}") for n in (7, 8, 14)),  # RFC 3779 and 3820
 }
-"""A template's extensions that could make a verifier refuse the copy; only their bytes are kept."""
+"""Extensions that could make a verifier refuse a copied certificate. They get a meaningless OID."""
 SCT_LIST = ExtensionOID.PRECERT_SIGNED_CERTIFICATE_TIMESTAMPS
 
 
 class Detail(Enum):
-    """How much a certificate says. Saying less makes room to reach a given size."""
+    """How much goes into a certificate. With less detail, a chain can reach a smaller size."""
 
     FULL = auto()
     """The extensions that a CA usually adds, and those of `like`."""
@@ -89,7 +89,7 @@ class Contents:
         return builder
 
     def extra(self, public_key: PublicKey) -> x509.CertificateBuilder:
-        """Takes the place of an extra of `like`. Its name keeps it out of the verified path."""
+        """Replaces an extra certificate of `like`. Its name keeps it out of the verified path."""
         name = _common_name("extra")
         return x509.CertificateBuilder(name, name, public_key, 1, *validity(self.now))
 
@@ -126,7 +126,7 @@ class Contents:
                 yield extension
 
     def _fresh(self, depth: int) -> Iterator[x509.ExtensionType]:
-        """These replace the template's extensions of the same kind."""
+        """The extensions that lastbyte makes. They replace the template's of the same type."""
         copied = {type(each): each for each in self._extensions_of_template(depth)}
         is_complete = self.detail is Detail.FULL or depth == self.root
         needed = x509.BasicConstraints if depth else x509.SubjectAlternativeName
@@ -178,7 +178,7 @@ def _key_usage(*, signs_certificates: bool) -> x509.KeyUsage:
 
 def sct_list(chain: Chain, now: datetime) -> x509.UnrecognizedExtension:
     """Well-formed SCTs (RFC 6962, section 3.3) of logs that do not exist."""
-    # Today's logs sign with P-256, so that is what a template has until its issuers change.
+    # CT logs sign with P-256 today, so a template's SCTs do too, unless `issuer_key` is given.
     unchanged = chain.like and chain.like.scts and not chain.issuer_key
     signer = KEY_TYPES["p256" if unchanged else chain.key_types[1]]
 

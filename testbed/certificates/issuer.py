@@ -46,7 +46,7 @@ class _Signer:
         return self._at_usual_length(lambda: builder.sign(self.key, self.type.digest))
 
     def _at_usual_length(self, sign: Callable[[], Signed]) -> Signed:
-        """ECDSA signatures vary by a byte or two, which would make sizes vary between runs."""
+        """Signs until the length is the usual one, since ECDSA's varies and sizes must not."""
         while len((signed := sign()).signature) != self.type.signature_bytes:
             pass
         return signed
@@ -131,7 +131,7 @@ def _leaf_of_size(contents: Contents, signer: KeyType, target: int) -> x509.Cert
                 return builder
         # Pad two bytes too few, since a serial number of one byte cannot get shorter.
         padding = 0 if padding is None else max(0, padding + shortfall - 2)
-    # DER skips one total length where the header of the signed part grows.
+    # No leaf has this size: it is skipped where the TBSCertificate's length field grows a byte.
     return _leaf_of_size(contents, signer, target + 1)
 
 

@@ -27,9 +27,9 @@ def noise(seed: object, length: int) -> bytes:
 class KeyType:
     generate: Callable[[], PrivateKey]
     placeholder: Callable[[object], PublicKey]
-    """Quickly makes a public key from a seed, for a certificate that is only measured."""
+    """Quickly makes a public key from a seed, for a certificate of which only the size matters."""
     scheme: str
-    """What such a key signs a TLS 1.3 handshake with, by its IANA name."""
+    """The IANA name of this key's TLS 1.3 signature scheme."""
     signature_bytes: int
     """For ECDSA, whose signatures vary, the commonest length."""
     algorithm: str

@@ -1,6 +1,7 @@
 """The model of a chain: the certificates that a real server would send, byte for byte.
 
-A model is only measured and compressed. Its new keys and signatures are noise of the right length.
+A model is never sent: it gives the chain's size, plain or compressed. So its new keys and
+signatures are pseudorandom bytes of the right length.
 """
 
 import ssl
@@ -82,7 +83,7 @@ def fields(pem: str) -> der.Fields:
 
 
 def _changed(certificate: der.Fields, chain: Chain, leaf: der.Fields) -> der.Fields:
-    """A certificate of `like`, after the keys given beside `like` have been applied."""
+    """A certificate of `like`, with the scenario's `key`, `issuer_key` and `scts` applied."""
     assert chain.like
     is_leaf = certificate == leaf
     leaf_key = None if chain.keeps_leaf_key else chain.key

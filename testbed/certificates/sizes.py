@@ -14,7 +14,7 @@ from lastbyte.testbed.certificates.contents import Detail, Role
 from lastbyte.testbed.certificates.key_types import KEY_TYPES
 
 MAX_MESSAGE_BYTES = 64 * 1024
-"""s2n's limit on a handshake message. It holds on both stacks, so that either can be chosen."""
+"""s2n's limit on a handshake message. We apply it to OpenSSL too, so that a chain works on both."""
 _CANNOT_COPY = (
     *(ValueError, TypeError, KeyError),
     *(x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType),
@@ -23,7 +23,7 @@ _CANNOT_COPY = (
 
 @dataclass(frozen=True)
 class Layout:
-    """What the issuer makes, so that a chain takes as many bytes on the wire as its model."""
+    """The chain to issue, chosen to take as many bytes on the wire as its model (model.py)."""
 
     chain: Chain
     detail: Detail
@@ -60,7 +60,7 @@ def _uncompressed(chain: Chain, role: Role, total: int) -> Layout:
 
 
 def _stand_in(chain: Chain, role: Role, flight_bytes: int) -> Layout:
-    """A chain of this length on the wire, with as many of the real keys as fit."""
+    """An uncompressed chain of this length on the wire, with smaller keys if its own do not fit."""
     lone_leaves = [Chain(key, "p256", 0, ocsp=chain.ocsp) for key in (chain.key, "p256")]
     for each in (chain, *lone_leaves):
         size = flight_bytes - _overhead_bytes(each, Detail.BARE)
@@ -116,7 +116,8 @@ def _overhead_bytes(chain: Chain, detail: Detail) -> int:
 
 
 def _missing_signature_bytes(chain: Chain) -> int:
-    """A stand-in's keys sign the handshake and the staple in fewer bytes. Padding adds the rest."""
+    """How much longer the original algorithm's CertificateVerify and OCSP signatures are than the
+    stand-in's. The chain is padded by this much."""
     missing = 0
     if chain.like and chain.like.foreign_leaf and chain.keeps_leaf_key:
         missing += chain.like.leaf_signature_bytes - _signature_bytes(chain)
@@ -127,7 +128,7 @@ def _missing_signature_bytes(chain: Chain) -> int:
 
 
 def _shape(chain: Chain) -> Chain:
-    """Without what does not change the unpadded certificates, so that results can be shared."""
+    """Clears the fields that do not affect the unpadded size, so chains share a cache entry."""
     return replace(chain, name="", size_bytes=None, padding=None, ocsp=False)
 
 

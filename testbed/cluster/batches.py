@@ -19,13 +19,14 @@ from lastbyte.testbed.sweep import pace
 from lastbyte.testbed.sweep.plan import Event, Plan, Progress, Started
 
 PATIENCE_S = 30
-# Each batch waits for its slowest sample, so few are best; but a dead worker loses a whole one.
+# A batch waits for its slowest sample, so fewer batches are faster. But when a worker dies, its
+# whole batch must be measured again.
 BATCHES_PER_WORKER = 2
 SAMPLES_PER_BATCH = 100_000
 
 
 def measure(plan: Plan, address: str) -> Generator[Event, None, None]:
-    """The first event has the facts of the run. Each batch then opens with those of its host."""
+    """Yields a `Started` event for the run, then each batch's events, led by its own `Started`."""
     with closing(_connect(address)) as client:
         try:
             yield from _measure(client, plan)

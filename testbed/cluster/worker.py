@@ -21,7 +21,7 @@ HOST_LOCK = Path("/run/lock/lastbyte")
 
 
 def require_fit(build: str) -> None:
-    """Refuse another build, and a worker that would wake 100 times a second beside the sweep."""
+    """Refuses a worker with another build, or whose Dask profiler or tick would disturb timing."""
     if programs.versions()["build"] != build:
         raise _unfit("has another build of lastbyte: install one wheel on every machine")
     tick_s = parse_timedelta(dask.config.get("distributed.admin.tick.interval"))
@@ -66,7 +66,7 @@ def _sweep(plan: Plan, build: str) -> Iterator[Generator[Event, None, None]]:
 
 @contextmanager
 def _alone_on_host() -> Iterator[None]:
-    """Unlike a lock of Dask's, this one is free as soon as its holder dies."""
+    """Allows one sweep on a host at a time. Unlike a Dask lock, flock ends when its holder dies."""
     HOST_LOCK.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(HOST_LOCK, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
@@ -77,7 +77,7 @@ def _alone_on_host() -> Iterator[None]:
 
 
 def _is_cancelled() -> bool:
-    """Dask cannot stop a running task, as after Ctrl-C: it only marks it."""
+    """Dask only marks a running task as cancelled, as after Ctrl-C, so the task must check."""
     worker = get_worker()
     return worker.state.tasks[worker.get_current_task()].state == "cancelled"
 

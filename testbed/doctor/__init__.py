@@ -33,7 +33,7 @@ def examine(link: str) -> Iterator[Finding]:
 
 
 def _available(link: str) -> Iterator[str]:
-    links.choose(link)  # says why, if there is none
+    links.choose(link)  # raises with the reason if no back end works
     for name, back_end in links.BACK_ENDS.items():
         if link in ("auto", name) and not back_end.obstacle():
             yield name

@@ -35,7 +35,7 @@ def _samples(cell: Cell) -> int:
 
 
 def rate(rows: Rows) -> Finding:
-    """From the extra time that extra bytes take, which leaves the handshake out."""
+    """Measures the rate from the time between two response sizes, so the handshake cancels out."""
     small, large = sorted({row["size_bytes"] for row in rows})
     extra_ms = _median(rows, "ttlb_ms", size_bytes=large) - _median(
         rows, "ttlb_ms", size_bytes=small
@@ -45,7 +45,7 @@ def rate(rows: Rows) -> Finding:
 
 
 def loss(rows: Rows) -> Finding:
-    """From the share of connections whose first SYN and first SYN-ACK both arrived."""
+    """Measures loss from the share of connections whose first SYN and SYN-ACK both arrived."""
     asked = rows[0]["loss_pct"] / 100
     got = 1 - math.sqrt(sum("tcp_ms" in row for row in rows) / len(rows))
     margin = 3.5 * math.sqrt(asked * (2 - asked) / len(rows)) / 2

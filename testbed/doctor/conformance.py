@@ -1,4 +1,4 @@
-"""Sets tun's times to last byte against netem's, cell by cell."""
+"""Compares tun's times to last byte with netem's, cell by cell."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,8 @@ SCENARIO = Path(__file__).with_name("conformance.yaml")
 LOSSY_LIMIT = 0.10
 # A cell is judged only if it has this many samples above its highest percentile.
 STEADY_TAIL, RANDOM_TAIL = 3, 30
-# Cells with loss or jitter are judged to 10%. At the usual budget the guest would need hours.
+# Cells with loss or jitter need only agree within 10%, so they may have more lag. At the usual
+# budget the QEMU guest would need hours.
 RANDOM_LAG_BUDGET = LagBudget(share_pct=2, floor_ms=8)
 
 
@@ -41,7 +42,7 @@ class Form:
     random_samples: int = 1000
     steady_limit: float = 0.005
     confidence: float = 0.98
-    """Of each back end's interval. At 0.98, chance parts two intervals once in a thousand times."""
+    """Of each back end's interval. At 0.98, two fail to overlap by chance about once in 1,000."""
 
 
 class Comparison(NamedTuple):
@@ -57,7 +58,7 @@ class Comparison(NamedTuple):
 
 
 def cells() -> Sequence[Cell]:
-    """Without those at h3, in a build that lacks it."""
+    """The cells to compare. The h3 cells are left out if QUIC was not built."""
     every = load(str(SCENARIO)).cells
     return [cell for cell in every if cell.protocol != "h3" or programs.has_quic()]
 

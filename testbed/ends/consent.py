@@ -1,4 +1,4 @@
-"""A scenario is data, unless the user agrees to run the code that it names."""
+"""Refuses to run programs or load libraries that a scenario names, unless the user agrees."""
 
 import shlex
 import sys

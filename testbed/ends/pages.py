@@ -11,7 +11,7 @@ from lastbyte.testbed.host.sandbox import SCRATCH, hand_to_programs
 
 @cache
 def page_file(page: Page) -> Path:
-    """Call it in the sandbox."""
+    """Writes the page's file in the sandbox's scratch folder, so call this inside the sandbox."""
     lines = [
         {
             "origin": request.origin,

@@ -12,7 +12,7 @@ from lastbyte.testbed.host.sandbox import SCRATCH
 
 FIRST_PORT = 4433
 BROWSER_PADDING = 560
-"""Chromium 156's hybrid hello is 1,921 to 2,017 bytes. Ours, with both shares, is about 1,410."""
+"""Pads our hybrid ClientHello (about 1,410 bytes) to Chromium 156's size (1,921 to 2,017)."""
 SECOND_SHARE_BYTES = 38
 
 
@@ -22,12 +22,12 @@ class Profile:
     credentials: Credentials
     client_credentials: Credentials | None
     directory: Path
-    """The scenario's, where the user's server starts."""
+    """The scenario's folder, which is the working directory of the user's server or client."""
     cells: list[Cell] = field(default_factory=list)
 
     @property
     def cell(self) -> Cell:
-        """Its cells agree on every key of the handshake, so any one will do."""
+        """Any one of the profile's cells: they agree on every key of the handshake."""
         return self.cells[0]
 
     def client_options(self) -> Options:

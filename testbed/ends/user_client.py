@@ -34,7 +34,7 @@ class UserClient:
         }
 
     def start(self, address: str, size_bytes: int) -> "ClientRun":
-        """In the current network namespace."""
+        """Starts the client in the current network namespace."""
         url = f"https://{HOST_NAME}:{self._port}/bytes/{size_bytes}"
         return ClientRun(self.program, self._values | {"address": address, "url": url})
 
@@ -47,12 +47,14 @@ class ClientRun:
         self.started_at = time.monotonic()
         self._process = program.start(values | {"directory": self._directory}, *self._outputs)
         self._meter = UsageMeter(self._process.pid)
-        self.cpu_ms = self._meter.read().cpu_ms  # Its waits up to here delay no connection.
+        # Discard the time spent waiting for a core so far: the client has not connected yet.
+        self.cpu_ms = self._meter.read().cpu_ms
         self.elapsed_ms = self.wait_ms = 0.0
         self._printed, self._said = b"", ""
 
     def poll(self) -> bool:
-        """Whether it has exited. It is not reaped yet, so its last waits can still be read."""
+        """Whether the client has exited. It is not reaped yet, so that /proc still shows how long
+        it waited for a core."""
         exited = os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         self.elapsed_ms = 1000 * (time.monotonic() - self.started_at)
         cpu_ms, wait_ms = self._meter.read()
@@ -64,12 +66,12 @@ class ClientRun:
         return exited is not None
 
     def end(self) -> None:
-        """Kills what is left of its process group, and removes its files."""
+        """Kills what is left of the client's process group, and removes the client's files."""
         with suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.kill()  # It may have left the group.
+        self._process.kill()  # The client may have left its group.
         self._process.wait()
-        with suppress(ChildProcessError):  # We are process 1, so its orphans are ours to reap.
+        with suppress(ChildProcessError):  # As process 1, we must reap the client's orphans.
             while os.waitid(os.P_PGID, self._process.pid, os.WEXITED):
                 pass
         self._printed = os.pread(self._outputs[0].fileno(), MOST_OUTPUT_BYTES, 0)
@@ -83,7 +85,7 @@ class ClientRun:
         return LastbyteError(f"{self._program.name} {problem}. It said: {self._said or 'nothing'}")
 
     def times(self) -> dict[str, float]:
-        """What it printed, in milliseconds, once it has ended."""
+        """The times that the client printed, in milliseconds. Call end() first."""
         if (status := self._process.returncode) < 0:
             raise self.failure(f"was killed ({signal.strsignal(-status)})")
         if status:

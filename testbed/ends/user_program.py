@@ -15,7 +15,7 @@ from lastbyte.errors import LastbyteError
 from lastbyte.testbed.host.sandbox import SCRATCH
 
 OUTPUT_SHOWN = 2000
-PRIORITY = 9  # just below our server's
+PRIORITY = 9  # real-time priority, just below our server's
 
 
 class UserProgram:
@@ -25,13 +25,13 @@ class UserProgram:
         self.name, self._command, self._directory = name, command, directory
         self.real_time = real_time
         self.folder = Path(tempfile.mkdtemp(dir=SCRATCH))
-        self.folder.chmod(0o755)  # root's server may serve as another user, as nginx does
+        self.folder.chmod(0o755)  # a server started as root may switch user, as nginx does
         if user := caller.behind_sudo():
             os.chown(self.folder, user.uid, user.gid)
 
     @contextmanager
     def as_caller(self) -> Iterator[None]:
-        """A scenario must not reach, through sudo, a file that its user cannot."""
+        """Accesses files as the caller, so a scenario cannot use sudo to reach root's files."""
         if user := caller.behind_sudo():
             user.assume()
         mask = os.umask(0o022)
@@ -44,7 +44,8 @@ class UserProgram:
             caller.resume_root()
 
     def copy_in(self, files: Mapping[str, Path | None]) -> dict[str, str]:
-        """The placeholders for copies of these files. Only the key stays private."""
+        """Copies the files into the folder, and returns their paths by placeholder name. All but
+        the key become world-readable."""
         with self.as_caller():
             copies = {n: shutil.copy(file, self.folder / n) for n, file in files.items() if file}
             for name in copies.keys() - {"key"}:
@@ -54,7 +55,7 @@ class UserProgram:
     def start(
         self, values: Mapping[str, str], stdout: IO[bytes], stderr: IO[bytes]
     ) -> subprocess.Popen[bytes]:
-        """In the current network namespace."""
+        """Starts the command as the caller, in the current network namespace."""
         with self.as_caller():
             command = [self._argument(word, values) for word in self._command]
         user = caller.behind_sudo()
@@ -93,7 +94,7 @@ class UserProgram:
 
 
 def new_output() -> IO[bytes]:
-    """It has no name, so the program cannot put a link in its place."""
+    """An unnamed file for a program's output, so the program cannot swap it for a symlink."""
     return tempfile.TemporaryFile("a+b", dir=SCRATCH)
 
 
@@ -105,7 +106,7 @@ def end_of(output: IO[bytes]) -> str:
 
 @contextmanager
 def _real_time() -> Iterator[None]:
-    """A child inherits it, so that other work on the machine does not delay the child."""
+    """Real-time priority, for a child started here to inherit, so other work does not delay it."""
     os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(PRIORITY))
     try:
         yield
@@ -114,7 +115,8 @@ def _real_time() -> Iterator[None]:
 
 
 def _out_of_mapped_root() -> list[str]:
-    """Without sudo the sandbox calls the user root. Their program must see who they really are."""
+    """Without sudo, the sandbox's user namespace maps the user to root. This command prefix maps
+    the IDs back, so that the user's program does not act as if it were root."""
     user, group = (Path(f"/proc/self/{kind}_map").read_text().split() for kind in ("uid", "gid"))
     if user[2:] != ["1"]:  # more than one user is mapped, so this root is real
         return []

@@ -19,7 +19,7 @@ class UserServer:
     def __init__(
         self, profile: Profile, namespace: Namespace, sizes: Iterable[int], real_time: bool
     ) -> None:
-        """Starts it, and waits until it listens. It will be asked for bodies of these sizes."""
+        """Starts the server, and waits until it listens. `sizes` are the bodies it must serve."""
         assert profile.cell.server
         self.name = f"the server of config {profile.cell.config}"
         self._ip = profile.cell.ip
@@ -33,7 +33,7 @@ class UserServer:
         self.usage = UsageMeter(self._process.pid).read
 
     def statement(self) -> str:
-        """For an error that may be its fault."""
+        """The server's latest output, to add to an error that the server may have caused."""
         return f"{self.name}, asked for {self._asked}, said: {end_of(self._output) or 'nothing'}"
 
     def check(self) -> None:
@@ -42,8 +42,8 @@ class UserServer:
             raise ending(self.name, status, f"{end_of(self._output)}\n{advice}")
 
     def abort_connections(self, lane: int) -> None:
-        """On netem the client's reset is delayed or lost, and the server would wait for it."""
-        with self._namespace.entered(), suppress(LastbyteError):  # not every kernel can
+        """Kills the server's TCP sockets on a lane: netem may delay or lose the client's RST."""
+        with self._namespace.entered(), suppress(LastbyteError):  # some kernels lack `ss --kill`
             tool("ss", "--kill", "--tcp", "dst", f"[{address(CLIENTS, lane, self._ip)}]")
 
     def _await_listening(self, port: int) -> None:

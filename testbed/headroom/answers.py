@@ -30,7 +30,7 @@ class Answer:
     outcome: Outcome
     spare_bytes: int | None = None
     wait_ms: float | None = None
-    """What the first byte past the limit costs."""
+    """How much longer the handshake takes once the chain is over the limit."""
 
     @property
     def chain_bytes(self) -> int:
@@ -70,7 +70,8 @@ def measure(scenario: Scenario, back_end: str = "auto") -> list[Answer]:
 
 
 def _tight_visit(scenario: Scenario, cell: Cell) -> Cell:
-    """Of the visits with the smallest initial window, one whose link is fast enough to show it."""
+    """Among the visits with the smallest initial window, the one at p90 of bandwidth times RTT. On
+    a slow link, sending time would hide the wait for an ACK."""
     visits = [scenario.visit(cell, n) for n in range(min(scenario.samples, _VISITS))]
     window = min(visit.initcwnd * visit.segment_bytes for visit in visits)
     tightest = [visit for visit in visits if visit.initcwnd * visit.segment_bytes == window]
@@ -96,7 +97,8 @@ def _spare_bytes(cell: Cell, longest_flight: int) -> int:
     spare = longest_flight - probes.flight_bytes(cell)
     if cell.compression == "none" or cell.chain.padding == "web" or spare <= 0:
         return spare
-    # zstd leaves a message as it is where it would save under 2%, so compress the larger chain too.
+    # zstd does not compress a message if it would save under 2%, so padding can undo the saving.
+    # Find the spare bytes by compressing longer and longer chains.
     size = sizes.der_bytes(cell.chain)
     fitting = max(0, spare - longest_flight // 50)
     while fitting < spare:

@@ -10,7 +10,7 @@ from lastbyte.testbed.certificates import sizes
 SMALLEST_FLIGHT_BYTES = 800
 LARGEST_FLIGHT_BYTES = 65_000
 _CLEAR_RTT_MS = 100
-"""A wait on a link of this RTT stands out from the time that either end computes."""
+"""At this RTT, an extra round trip is clearly longer than either end's computation."""
 _LONGEST_WINDOW_MS = 1000
 _ETHERNET_HEADER_BYTES = 14
 
@@ -29,7 +29,8 @@ def byte_ms(cell: Cell) -> float:
 
 
 def stretch(cell: Cell) -> float:
-    """How much longer a short link is made. Its rates fall by as much, so its limit is the same."""
+    """The factor by which a short RTT is multiplied, to make an extra round trip easy to see. The
+    rates are divided by the same factor, so the limit in bytes stays the same."""
     window_ms = cell.initcwnd * cell.mtu * byte_ms(cell)
     return max(1, min(_CLEAR_RTT_MS / max(cell.rtt_ms, 0.001), _LONGEST_WINDOW_MS / window_ms))
 
@@ -58,7 +59,7 @@ def lone_leaf(chain: Chain) -> Chain:
 
 
 def with_flight(cell: Cell, wanted_bytes: int) -> Cell:
-    """Pads the cell's chain. A flight that is too short for it gets a smaller chain instead."""
+    """Pads the chain to a flight of `wanted_bytes`. A chain already over that gets smaller keys."""
     leaf = lone_leaf(cell.chain)
     for chain in (cell.chain, leaf, replace(leaf, key="p256")):
         smallest = sizes.layout(chain)

@@ -1,6 +1,7 @@
 """Finds the length of the server's flight at which the handshake's time jumps.
 
-Each sweep tries about ten lengths for every search, and the next looks between two of them.
+Each sweep tries about ten lengths for every search, and the next sweep subdivides the interval
+in which the time jumped.
 """
 
 import math
@@ -16,7 +17,7 @@ from lastbyte.testbed.sweep.plan import Plan
 
 RESOLUTION_BYTES = 30
 _MARGIN_BYTES = 10
-"""An ECDSA signature varies in length, so a flight at the very limit may go either way."""
+"""ECDSA signatures vary in length, so a flight right at the limit fits only some of the time."""
 _INTERVALS = 10
 _SAMPLES = 3
 """The testbed can only add time, so the fastest sample counts."""
@@ -30,13 +31,14 @@ class Search:
     cell: Cell
     """As `probes.steady` returns it."""
     fits: int = 0
-    """The longest flight that was seen not to wait, or 0 if even the shortest waits."""
+    """The longest flight seen to need no wait for an ACK, or 0 if even the shortest needs one."""
     waits: int | None = None
-    """The shortest flight that was seen to wait."""
+    """The shortest flight seen to make the server wait for an ACK."""
     wait_ms: float = 0
 
     def lengths(self) -> list[int]:
-        """The first sweep spans the initial window. Its 0 is a flight that no window limits."""
+        """The flight lengths to try next. The first sweep spans the initial window, and adds 0,
+        which means the shortest flight with a window too large to limit it."""
         if self.waits:
             count = min(_INTERVALS, math.ceil((self.waits - self.fits) / _MARGIN_BYTES))
             return _spread(self.fits - _MARGIN_BYTES, self.waits + _MARGIN_BYTES, count)
@@ -50,13 +52,14 @@ class Search:
         return cell if length else replace(cell, initcwnd=_OPEN_WINDOW, congestion="cubic")
 
     def narrow(self, handshake_ms: dict[int, float]) -> None:
-        """Takes the handshake's time at each of `lengths`."""
+        """Updates `fits` and `waits` from the handshake time measured at each of `lengths`."""
         byte_ms = probes.byte_ms(self.cell)
         idle_ms = {
             length: time_ms - max(length, probes.SMALLEST_FLIGHT_BYTES) * byte_ms
             for length, time_ms in handshake_ms.items()
         }
-        # A wait lasts for all longer flights too, so a slow sample alone cannot pass for one.
+        # A real wait delays every longer flight too. So use the minimum over all longer flights,
+        # and a single slow sample cannot look like a wait.
         least = list(accumulate(reversed(idle_ms.values()), min))[::-1]
         jumps = [after - before for before, after in pairwise(least)]
         enough = max(self._shortest_wait_ms(), max(jumps) / 4)
@@ -81,7 +84,7 @@ class Search:
         return self.fits >= probes.LARGEST_FLIGHT_BYTES
 
     def _shortest_wait_ms(self) -> float:
-        """Less than this may be computation, or the headers of a few more packets."""
+        """The smallest jump that counts as a wait. Less may be computation, or packet headers."""
         return max(self.cell.rtt_ms / 8, 10, 400 * probes.byte_ms(self.cell))
 
 

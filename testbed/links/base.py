@@ -18,7 +18,7 @@ CLIENTS: Network = {4: "198.18", 6: "2001:2:0:18:"}
 SERVERS: Network = {4: "198.19", 6: "2001:2:0:19:"}
 LINK_PRIORITY = 12
 
-# Every device has this address and a permanent neighbour with it, so no lane ever sees ARP.
+# Every device has this MAC address, and so does its static gateway entry: no lane carries ARP.
 _MAC = "02:00:00:00:00:01"
 _GATEWAYS = {4: "192.0.2.1", 6: "fe80::1"}
 _LARGEST_MTU = 65521
@@ -39,7 +39,7 @@ def all_lanes(network: Network, ip: int) -> str:
 
 
 def raise_device(device: str) -> str:
-    """Its MTU is large, so that each route's applies."""
+    """The `ip` command that brings a device up. Its MTU is large, so the route's MTU applies."""
     return f"link set {device} address {_MAC} mtu {_LARGEST_MTU} up"
 
 
@@ -107,7 +107,7 @@ class Links(ABC):
         """Why this back end cannot measure these cells on this machine, and the remedy."""
 
     def prepare(self, lanes: Mapping[int, Link]) -> None:
-        """Build or reshape lanes that carry nothing."""
+        """Build or reshape these lanes, which must have no packets in flight."""
         for ip in {link.ip for link in lanes.values()} - self._ip_versions:
             self._add_ip_version(ip)
         self._shape(lanes)
@@ -130,11 +130,11 @@ class Links(ABC):
 
     @abstractmethod
     def drained(self, lanes: Collection[int]) -> set[int]:
-        """Those of these finished lanes that are known to hold nothing more."""
+        """Those of these finished lanes on which no packet of the old sample can still arrive."""
 
     @abstractmethod
     def device(self, lane: int, link: Link) -> str:
-        """The device that a lane leaves each end by."""
+        """The name of the device through which both ends send on this lane."""
 
     @abstractmethod
     def _shape(self, lanes: Mapping[int, Link]) -> None:
@@ -142,7 +142,7 @@ class Links(ABC):
 
     @abstractmethod
     def _count_faults(self) -> int:
-        """A count that changes with each drop or reordering that no link key asked for."""
+        """A count that changes with each drop or reordering that no link setting caused."""
 
     def _add_ip_version(self, ip: int) -> None:
         self._ip_versions.add(ip)
@@ -155,7 +155,7 @@ class Links(ABC):
     def _route(
         self, end: Namespace, own: Network, peers: Network, lanes: Mapping[int, Link]
     ) -> None:
-        """TCP takes its settings from the route. Each socket reads them back."""
+        """Sets MTU, initcwnd and congestion control on each lane's route, where TCP reads them."""
         changed = []
         for lane, link in lanes.items():
             source, peer = address(own, lane, link.ip), address(peers, lane, link.ip)

@@ -18,7 +18,7 @@ class Lane:
 
     @property
     def source_port(self) -> int:
-        """New for each sample, so that an earlier sample's packets cannot be taken for its own."""
+        """A new port for each sample, so late packets of an earlier sample are not accepted."""
         return SOURCE_PORTS[self.uses % len(SOURCE_PORTS)]
 
 

@@ -66,8 +66,8 @@ class NetemLinks(Links):
     is_seeded = False
     makes_up_for_lag = False
     shared_devices = (veth.TRUNK,)
-    # Before Linux 6.5, packets wait for ksoftirqd whenever it is awake, and it waits for any
-    # real-time program.
+    # Before Linux 6.5, all packet processing is left to ksoftirqd while that thread is awake, and a
+    # real-time program keeps ksoftirqd from running.
     allows_real_time = KERNEL >= (6, 5)
 
     def __init__(self, client: Namespace, server: Namespace, launcher: Launcher) -> None:
@@ -103,19 +103,19 @@ class NetemLinks(Links):
         if time.monotonic() - self._checked_at < DRAIN_CHECK_INTERVAL_S:
             return set()
         self._checked_at = time.monotonic()
-        # Sockets first, since a socket that has closed can add nothing to the qdiscs.
+        # Check sockets before qdiscs: once its sockets are closed, a lane gets no new packets.
         closed = set(lanes)
         for end, peers in ((self.server, CLIENTS), (self.client, SERVERS)):
             by_peer = {address(peers, lane, self._links[lane].ip): lane for lane in closed}
             closed -= {by_peer[peer] for peer in connected(end, list(by_peer))}
-        # Twice, since a packet that leaves one direction meanwhile may be answered in the other.
+        # Check twice: a packet delivered during the first check may cause a reply the other way.
         return {lane for lane in closed if self._is_empty(lane) and self._is_empty(lane)}
 
     def device(self, lane: int, link: Link) -> str:
         return _device(lane) if link.placement == "sender" else veth.TRUNK
 
     def remembers_samples(self, link: Link) -> bool:
-        """netem would carry a burst of losses, or its absence, into the next sample."""
+        """netem keeps its burst-loss state, which would carry over into the next sample."""
         return link.burst_chances is not None
 
     def _add_ip_version(self, ip: int) -> None:
@@ -140,7 +140,7 @@ class NetemLinks(Links):
         return veth.backlog_drops(self._cores) + self._out_of_order
 
     def _check_order(self) -> None:
-        """TCP counts segments that arrive after a gap. Until a drop explains one, it is a fault."""
+        """Counts TCP's out-of-order segments as faults, until a drop is seen that explains them."""
         ends = [end.tcp_counters() for end in (self.client, self.server)]
         count = sum(end["TCPOFOQueue"] for end in ends)
         if count == self._out_of_order:
@@ -158,7 +158,7 @@ class NetemLinks(Links):
         return [qdisc for way in self._egresses[lane] for qdisc in way.read(self._links[lane])]
 
     def _build(self, lanes: Mapping[int, int], near: Namespace, far: Namespace) -> None:
-        """`lanes` gives the IP version of each."""
+        """`lanes` maps each lane's number to its IP version."""
         near.batch("ip", [veth.pair(_device(lane), far) for lane in lanes])
         up, down = self._raise(lanes, near, SERVERS), self._raise(lanes, far, CLIENTS)
         self._egresses.update(zip(lanes, zip(up, down, strict=True), strict=True))
@@ -179,7 +179,7 @@ class NetemLinks(Links):
             veth.steer(side, device, cores)
 
     def _start_probes(self, launcher: Launcher) -> None:
-        """Each core releases packets by itself, so each needs a probe of its own."""
+        """netem's timers run on each core separately, so each core needs a probe of their lag."""
         namespace = Namespace(f"{self.client.name}-probe")
         namespace.batch("tc", [f"qdisc add dev lo root netem delay {PROBE_DELAY_US}us"])
         options = {"probe": PROBE_DELAY_US * 1000}

@@ -62,7 +62,7 @@ class Stage(NamedTuple):
 
 
 def stages(link: Link, bytes_per_s: int) -> list[Stage]:
-    """In the order that a packet passes them."""
+    """The qdiscs of one direction, in the order in which a packet passes them."""
     bursts = _bursts(link)
     loss = 0 if bursts else round(link.loss_pct / 100 * U32_MAX)
     impairments = (link.delay_us * 1000, link.jitter_us * 1000, loss, bursts)
@@ -73,9 +73,9 @@ def stages(link: Link, bytes_per_s: int) -> list[Stage]:
 
 
 def _bursts(link: Link) -> tuple[int, ...]:
-    """A sample may start within a burst, or its first packets would be lost too rarely.
+    """Some samples must start inside a loss burst, or first packets would be lost too rarely.
 
-    netem always starts in its first state, so for such a sample the two states change roles.
+    netem's Gilbert-Elliott model always starts in the good state, so those samples swap the states.
     """
     if not link.burst_chances:
         return ()

@@ -11,9 +11,9 @@ from lastbyte.testbed.links.base import LINK_PRIORITY, Links, jitter_table, rais
 
 PLACEMENTS = ("path", "sender")
 RING_PACKETS = 32_767  # large, since all lanes share a device's ring
-SHAPES_AT_ONCE = 32  # so few that the program's answers fit the smallest pipe
+SHAPES_AT_ONCE = 32  # few, so that the link program's replies cannot fill its pipe and block it
 MERGES_PER_ROUND_TRIP = 32
-BYTES_PER_ACK_BYTE = 20  # at most; a slower uplink can be filled by ACKs
+BYTES_PER_ACK_BYTE = 20  # merge only if the downlink is at most this many times the uplink
 RECEIVE_DROPS, TRANSMIT_DROPS = 3, 11  # columns of /proc/net/dev
 
 
@@ -44,7 +44,7 @@ class TunLinks(Links):
         return None
 
     def drained(self, lanes: Collection[int]) -> set[int]:
-        """The link knows a finished sample's packets by their port, and keeps them off the lane."""
+        """All of them: the link program recognises a finished sample's packets by their port."""
         return set(lanes)
 
     def device(self, lane: int, link: Link) -> str:
@@ -68,12 +68,13 @@ class TunLinks(Links):
         try:
             return sum(_device_drops(end) for end in (self.client, self.server))
         except KeyError:
-            self._program.wait_for(1)  # the devices ended with the program, and this says why
+            self._program.wait_for(1)  # the link program has died; this raises with its error
             raise
 
 
 def merge_within_ms(link: Link) -> float:
-    """Merged segments get fewer ACKs (link/merging.h), so none are merged where each ACK counts."""
+    """The longest time span of one merged frame (link/merging.h). Merging reduces the number of
+    ACKs, so this is 0 on links where that number affects the result."""
     acks_matter = link.is_random or link.congestion not in ("cubic", "reno")
     acks_matter |= link.uplink_mbit * BYTES_PER_ACK_BYTE < link.bandwidth_mbit
     return 0 if acks_matter or link.placement == "sender" else link.rtt_ms / MERGES_PER_ROUND_TRIP

@@ -26,7 +26,7 @@ def pair(name: str, peer_namespace: Namespace) -> str:
 
 
 def router(end: Namespace) -> Namespace:
-    """A router for `end`, behind a trunk that cuts bursts into segments as a network card does."""
+    """A router namespace for `end`. TSO is off on the veth to it, so netem sees single segments."""
     made = Namespace(f"{end.name}-router")
     end.batch("ip", [pair(TRUNK, made), raise_device(TRUNK)])
     made.batch("ip", [raise_device(TRUNK)])
@@ -51,7 +51,7 @@ def forward(router: Namespace, network: Network, ip: int) -> None:
 def steer(namespace: Namespace, device: str, cores: Collection[int]) -> None:
     """Have one of these cores receive all of a connection's packets on the device (RPS).
 
-    Otherwise veth queues each packet on the core that sent it, and two cores overtake each other.
+    Otherwise veth queues each packet on the core that sent it, and packets can be reordered.
     """
     mask = sum(1 << core for core in cores)
     text = mask.to_bytes((mask.bit_length() + 7) // 8 or 1).hex(",", 4)
@@ -60,7 +60,7 @@ def steer(namespace: Namespace, device: str, cores: Collection[int]) -> None:
 
 @cache
 def may_steer() -> bool:
-    """The kernel allows it only to the machine's real root, and not onto isolated cores."""
+    """Whether RPS can be set. That needs the host's real root, and cores that are not isolated."""
     scratch = Namespace("steering")
     try:
         for core in os.sched_getaffinity(0):

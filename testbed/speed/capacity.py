@@ -18,14 +18,14 @@ from lastbyte.testbed.speed.program import run_program
 
 PROGRAMS = {"s2n": "lastbyte-capacity", "openssl": "lastbyte-capacity-openssl"}
 PASSES = 3
-"""The configs take turns this many times, so that drift hits them alike."""
+"""The configs are timed in turn this many times, so changes in CPU speed affect all equally."""
 BATCH = 20
-"""Capacity follows from the mean time, which for ML-DSA is well above a typical one."""
+"""Handshakes in each average. Capacity depends on the mean, and ML-DSA's times are skewed."""
 _NOT_OF_TLS = {"network", *(key.column for key in (LINK_KEYS | keys_of(Request)).values())}
 
 
 def connect(stack: str, client: Options, server: Options, **options: int) -> list[Message]:
-    """What each connection between ends with these TLS options did, and what it cost."""
+    """Runs connections in memory. Returns what each negotiated, and its CPU time."""
     ends = {"client": as_line(client), "server": as_line(server)}
     return run_program(PROGRAMS[stack], ends | options)
 
@@ -85,7 +85,7 @@ def _summary(cell: Cell, cells: Sequence[Cell], rows: Sequence[Message]) -> dict
 
 
 def _name(cell: Cell, cells: Sequence[Cell]) -> str:
-    """Its config, and whatever tells it from the config's other handshakes."""
+    """The cell's config, and the keys that set it apart from that config's other handshakes."""
     own = cell.columns()
     others = [other.columns() for other in cells if other.config == cell.config]
     varying = [

@@ -1,1 +1,1 @@
-"""Makes a sample again, and captures its packets."""
+"""Replays a sample, and captures its packets."""

@@ -52,11 +52,11 @@ class Capture:
     at_client: list[Frame]
     at_server: list[Frame]
     secrets: str
-    """In the NSS key log format, among those of other connections."""
+    """TLS secrets in the NSS key log format. Other connections' secrets are included."""
 
 
 class Tap:
-    """The kernel queues the frames, so no packet waits for its capture."""
+    """Captures one end's frames. The kernel queues copies, so none is delayed."""
 
     def __init__(self, end: Namespace) -> None:
         self._end = end
@@ -72,7 +72,7 @@ class Tap:
     def see_past_netem(self) -> None:
         """A device's frames are captured after its qdisc has delayed or lost them.
 
-        So where an end has netem of its own, they are mirrored to loopback before that.
+        So where an end has netem of its own, frames are mirrored to loopback before the qdisc.
         """
         qdiscs = self._end.query("tc", "qdisc", "show")
         for device in {each["dev"] for each in qdiscs if each["kind"] == "netem"} - self._mirrored:
@@ -81,8 +81,8 @@ class Tap:
             self._mirrored.add(device)
 
     def read(self) -> Iterator[Frame]:
-        """The frames since last time."""
-        with suppress(BlockingIOError), self._end.entered():  # where the devices have their names
+        """The frames captured since the previous call."""
+        with suppress(BlockingIOError), self._end.entered():  # device names are per namespace
             while True:
                 data, [(_, _, stamp)], _, (device, _, kind, *_) = self._socket.recvmsg(
                     LARGEST_FRAME, socket.CMSG_SPACE(TIMESPEC.size)
@@ -107,7 +107,7 @@ class Recorder:
         self._crew, self._key_log = crew, key_log
         self._client_tap, self._server_tap = Tap(crew.client), Tap(crew.server)
         if isinstance(crew.links, TunLinks):
-            # Otherwise the sender's capture would show bursts, and the receiver's their segments.
+            # With TSO, the sender would capture large frames and the receiver single segments.
             for end in (crew.client, crew.server):
                 end.turn_off_tso("path")
 

@@ -1,4 +1,4 @@
-"""Makes samples of a run again, with their seeds, and captures them at both ends."""
+"""Replays samples of a run with their seeds, and captures them at both ends."""
 
 import math
 import time
@@ -23,8 +23,8 @@ Row = Mapping[str, Any]
 
 LARGEST_RESPONSE = 16 << 20
 TOLERANCE = 0.02
-# The seed does not fix how many ACKs a fast burst gets, nor where in the kernel's coarse timer
-# slots a sample begins. So a replay that misses its time is tried again, many at once.
+# The seed fixes neither how many ACKs a fast burst gets, nor a sample's start relative to the
+# kernel's timer ticks. So a replay whose time differs from the original's is retried, many at once.
 TRIES_AT_ONCE = 32
 MOST_TRIES = 1 + 3 * TRIES_AT_ONCE
 PATIENCE_S = 20
@@ -33,12 +33,12 @@ LEAST_STAGGER_MS = 9
 
 @dataclass(frozen=True)
 class Original:
-    """A sample to make again."""
+    """A sample to replay."""
 
     cell: Cell
     sample: int
     row: Row | None
-    """What the run recorded of it, if anything."""
+    """The sample's row in the run, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class Replay:
     same_losses: bool
     same_time: bool
     lagged: bool
-    """Over its budget: the times of single packets may then be off, even if the total is not."""
+    """Whether lag was over budget. Packet times may then be off, even if the total matches."""
 
 
 def replay(scenario: Scenario, originals: Sequence[Original], link: str) -> list[Replay]:
-    """`link` is the back end that the run used. Another stands in where this machine lacks it."""
+    """`link` is the back end that the run used. If this machine lacks it, the other is used."""
     if any(sum(each.cell.response_sizes) > LARGEST_RESPONSE for each in originals):
         raise UsageError(f"a trace holds responses of at most {LARGEST_RESPONSE >> 20} MiB")
     return list(sandbox.stream(_replay, scenario, originals, link))
@@ -87,12 +87,12 @@ def _job(scenario: Scenario, original: Original, profile: Profile, cpu_ms: float
 
 
 class _Faults(NamedTuple):
-    """What is wrong with a try, worst first."""
+    """How a try differs from the original. Tries are ranked by these fields, in this order."""
 
     time: bool
     lag: bool
     retransmissions: bool
-    """Among many tries, a time can match by chance."""
+    """Whether the retransmission counts differ. Among many tries, the time can match by chance."""
     share_off: float
 
 
@@ -119,7 +119,7 @@ def _faults(scenario: Scenario, wanted: Row | None, row: Row) -> _Faults:
 
 
 def _share_off(row: Row, wanted: Row) -> float:
-    """A failure is matched only by the same failure."""
+    """The relative difference in time to last byte. It is infinite if the statuses differ."""
     if row["status"] != wanted["status"]:
         return math.inf
     return float(abs(row["ttlb_ms"] / wanted["ttlb_ms"] - 1)) if row["status"] == "ok" else 0

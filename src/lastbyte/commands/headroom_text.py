@@ -25,7 +25,7 @@ def show(answers: Sequence[Answer]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     table = _table(answers)
     console.print(f"{_verdict(answers)}\n\n{_INTRODUCTION}\n")
-    # A narrow terminal wraps the lines, rather than lose digits.
+    # At this width rich never truncates a number. A narrow terminal wraps the lines instead.
     Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
     for note in dict.fromkeys(note for answer in answers for note in _notes(answer)):
         console.print(f"\n{note}")
@@ -56,7 +56,7 @@ def _table(answers: Sequence[Answer]) -> Table:
 
 
 def _labels(answers: Sequence[Answer]) -> dict[str, str]:
-    """The heading of each column that was given and tells the rows apart."""
+    """Headings for the config, and for each key that the scenario sets and that varies by row."""
     rows = [answer.columns() for answer in answers]
     given = {
         name

@@ -76,7 +76,7 @@ def page_readings(scenario: Scenario) -> list[str]:
 
 
 def population_notes(scenario: Scenario) -> Iterator[str]:
-    """How a log was read, and whether its largest responses will hold the run up."""
+    """How the population's log was read, and warnings about responses that take long to send."""
     if not (population := scenario.population):
         return
     if population.note:

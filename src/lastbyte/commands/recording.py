@@ -66,7 +66,7 @@ def _go_on(writer: RunWriter, allow_exec: bool, scheduler: str | None) -> None:
     plan = remaining_plan(writer)
     with closing(_measure(plan, scheduler)) as events:
         require_same("TCP", record["tcp"], _facts(events)["tcp"])
-        # Only now, so that a run that cannot go on is left as it was.
+        # Delete the rows to be measured again only now, so that a refused resume changes nothing.
         again = {cell: set(samples) for cell, samples in plan.wanted.items()}
         writer.keep(lambda cell, sample: sample not in again.get(cell, ()))
         _record(writer, plan, events, began)

@@ -29,7 +29,8 @@ def trace(
     folder.check(out)
     scenario = Scenario.from_resolved(run.scenario)
     require_measurable(scenario, run.record["link"])
-    # A page and a single connection are not drawn alike, so neither goes beside the other.
+    # A page load and a single connection have different charts, so leave the baseline out if only
+    # one of the two is a page.
     is_page = [bool(scenario.cells[each.cell].page) for each in choices]
     choices = choices[: is_page.count(is_page[0])]
     cells = tuple(scenario.visit(scenario.cells[each.cell], each.sample) for each in choices)

@@ -23,7 +23,7 @@ class Algorithm:
     name: str
     signature_bytes: int
     key_type: str = "p256"
-    """The nearest that lastbyte can issue. If it differs from `name`, the chain is a stand-in."""
+    """The closest key type lastbyte can issue. If it is not `name`, the chain is a stand-in."""
 
 
 _BY_OID = {
@@ -52,14 +52,14 @@ def of_key(certificate: der.Fields, chain: Sequence[der.Fields]) -> Algorithm:
         return _composite(len(key))
     if oid in _BY_OID:
         return _BY_OID[oid]
-    # For an unknown key, the best guide to its signatures is one of that algorithm in the file.
+    # For an unknown key type, take the signature size from a certificate that it has signed.
     alike = [len(each.signature) for each in chain if each.algorithm == identifier]
     guess = _FNDSA_SIGNATURE_BY_KEY_BYTES.get(len(key), len(certificate.signature))
     return Algorithm(f"algorithm {oid}", max(alike, default=guess))
 
 
 def of_signature(certificate: der.Fields) -> Algorithm:
-    """The root is seldom in the file, but the size of its signature shows its key type."""
+    """The issuer's algorithm, told from the signature, since the root is seldom in the file."""
     oid, size = der.first_oid(certificate.algorithm).dotted_string, len(certificate.signature)
     if oid.startswith(_RSA_ARC):
         return _rsa(oid, size)
@@ -84,7 +84,7 @@ def _curve(parameters: str, point: bytes) -> Algorithm:
 
 
 def _composite(key_bytes: int) -> Algorithm:
-    """The classical part's signature is within 60 bytes of its key's size."""
+    """Takes the classical signature to be as long as the classical key: true within 60 bytes."""
     fitting = [name for name, (size, _) in _MLDSA.items() if size < key_bytes]
     name = max(fitting, default="mldsa44")
     return Algorithm("composite ML-DSA", _MLDSA[name][1] + key_bytes - _MLDSA[name][0], name)

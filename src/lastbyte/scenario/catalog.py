@@ -115,7 +115,8 @@ class Catalog:
             return self._group_entry(node, "")
         if known := self.groups.find(read_name(node)):
             return known
-        # The stack is asked about this group later. Other spellings of it must match this one.
+        # Not in the catalog: support.check() later asks the TLS library about this group. Add it
+        # under its usual name, so that other spellings give the same group.
         name = synonyms(read_word(node))[0]
         return self.groups.add(Entry(name, Group(name, name)))
 

@@ -14,7 +14,7 @@ _LONG_SEQUENCE = re.compile(rb"\x30[\x80-\x83]")
 
 
 def certificates_in(content: bytes) -> list[bytes]:
-    """Each as DER, in the file's order. Raises ValueError if any part of one is missing."""
+    """The certificates as DER, in the file's order. Raises ValueError if one is incomplete."""
     if _LONG_SEQUENCE.match(content):
         return _unpack(content)
     # PEM is ASCII, so without its zero bytes and byte-order mark UTF-16 reads the same.
@@ -28,7 +28,7 @@ def certificates_in(content: bytes) -> list[bytes]:
 
 
 def _unpack(encoded: bytes) -> list[bytes]:
-    """Goes by the content, since Windows labels PKCS#7 as a certificate."""
+    """Detects PKCS#7 from the bytes, since Windows gives it the PEM label CERTIFICATE."""
     try:
         with warnings.catch_warnings(action="ignore"):
             bundle = pkcs7.load_der_pkcs7_certificates(encoded)

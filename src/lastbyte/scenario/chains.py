@@ -23,16 +23,16 @@ class Template:
     extras: tuple[str, ...]
     """The file's other certificates, which a server sends too: a root, a repeat, a second path."""
     key_types: tuple[str, ...]
-    """What each of `certificates`, and then the root, is issued with."""
+    """The key type that lastbyte issues for each of `certificates`, and then for the root."""
     scts: int
     der_bytes: int
     leaf_signature_bytes: int
-    """What the leaf's own algorithm takes to sign a handshake."""
+    """The size of a CertificateVerify signature by the original leaf's key."""
     foreign_leaf: tuple[str, ...]
     foreign_issuers: tuple[str, ...]
     """The file's algorithms that lastbyte cannot issue."""
     keeps_size: bool = True
-    """False in a run of format 1, which sent copies that were a little larger."""
+    """False for a run.json of format 1, whose copies were a little larger than the originals."""
 
     @property
     def count(self) -> int:
@@ -62,9 +62,9 @@ class Template:
 class Chain:
     key: str
     issuer_key: str | None = None
-    """None: those of `like`, or else as `key`."""
+    """If None, the issuers keep their key types from `like`, or without `like` use `key`."""
     intermediates: int = 1
-    """All that are sent after the leaf, with the extras of `like`."""
+    """The number of certificates sent after the leaf, including the extras of `like`."""
     size_bytes: int | None = None
     scts: int = 0
     ocsp: bool = False
@@ -86,7 +86,7 @@ class Chain:
 
     @property
     def extras(self) -> tuple[str, ...]:
-        """Those that are sent. A lower `intermediates` leaves them out first."""
+        """The extras of `like` that are sent. Lowering `intermediates` drops the extras first."""
         if not self.like:
             return ()
         return self.like.extras[: max(0, self.intermediates + 1 - len(self.like.certificates))]
@@ -150,7 +150,7 @@ def _recorded(record: Any, name: str) -> Node:
 
 
 def _recorded_flag(record: Any, name: str) -> bool:
-    """Format 1 had none of these flags."""
+    """False if the flag is missing, as in a run.json of format 1."""
     return name in record and bool(FLAG.read(_recorded(record, name)))
 
 
@@ -178,7 +178,7 @@ class ChainSpec:
         return (self.catalog_name or _describe(kept)) + (STAND_IN_MARK if padded else "")
 
     def is_renamed_by(self, changes: Mapping[str, Any]) -> bool:
-        """A chain outside the catalog is named after its key or its template."""
+        """Whether `changes` rename the chain. Outside the catalog, `key` or `like` names it."""
         naming = self.given.keys() & {"key", "like"}
         return not self.catalog_name and (not naming or not naming.isdisjoint(changes))
 

@@ -81,7 +81,7 @@ class Handshake:
         "first_share", "First key share", Free(NAME.accepts, read_word),
         "the group that the client guesses; a wrong guess costs a HelloRetryRequest",
         follows=_GROUP).field()
-    """None unless it differs from the group."""
+    """None if the client's first key share is for `group`."""
     hello: str = Key(
         "hello", "Hello", Choice(("minimal", "browser")),
         "`browser` makes the ClientHello as large as Chromium's, with its second key share",

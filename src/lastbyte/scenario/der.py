@@ -37,7 +37,7 @@ def first_oid(encoded: bytes) -> x509.ObjectIdentifier:
 
 @dataclass(frozen=True)
 class Fields:
-    """Each is DER, except the signature."""
+    """A certificate's fields. Each is DER-encoded, except `signature`, which is the raw bytes."""
 
     version: bytes
     serial: bytes
@@ -70,6 +70,6 @@ class Fields:
         return element(SEQUENCE, element(SEQUENCE, *head, *tail), self.algorithm, signature)
 
     def extension(self, oid: x509.ObjectIdentifier) -> bytes:
-        """Its value, or no bytes if the certificate lacks it."""
+        """The extension's value, or empty bytes if the certificate lacks it."""
         values = {first_oid(each): content(members(each)[-1]) for each in self.extensions}
         return values.get(oid, b"")

@@ -37,10 +37,10 @@ class ScenarioError(UsageError):
 class Node:
     value: "str | list[Node] | dict[str, Node]"
     line: str = ""
-    """As `file:12`, or the option that gave the value."""
+    """Where the value came from: `file:12`, or a command-line option."""
     key: str = ""
     decimal_comma: str = ""
-    """For the `5%` of `[0,5%]`, which YAML splits in two: the text `0,5%`."""
+    """Set if YAML may have split a number at a decimal comma: the `5%` of `[0,5%]` has `0,5%`."""
 
     @property
     def place(self) -> str:

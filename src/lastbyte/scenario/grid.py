@@ -113,7 +113,7 @@ def _axis(key: Key, node: Node, catalog: Catalog) -> list[Setting]:
 
 
 def _refuse_decimal_comma(key: Key, node: Node) -> None:
-    """`[0,5%]` may be two values or a half. `[10,20]` and `[0,50KiB]` can only be two."""
+    """Refuses an ambiguous comma: `[0,5%]` may mean 0.5%. Counts, and `[0,50KiB]`, are clear."""
     text = node.decimal_comma
     if not text or not isinstance(key.kind, Quantity) or not key.unit:
         return

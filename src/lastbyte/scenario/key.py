@@ -1,4 +1,4 @@
-"""The definition of a key. Its validation, its column and its line in the reference follow."""
+"""Defines a key. Its validation, its CSV column and its row in the docs derive from that."""
 
 import re
 from dataclasses import MISSING, dataclass, field, fields
@@ -20,14 +20,14 @@ class Key:
     kind: Kind
     meaning: str
     default: str | None = None
-    """As a scenario would write it."""
+    """The default as text, as a scenario would write it."""
     follows: "Key | None" = None
     """The key whose value this one takes unless it is given."""
     required: bool = False
     before: str | None = None
-    """The value in runs that are older than the key, if that is not the default."""
+    """The value to assume for runs recorded before this key existed, if not the default."""
     in_seed: bool = False
-    """Links that differ in this key lose different packets."""
+    """Whether the value goes into the link's seed, so that another value loses other packets."""
     makes_random: bool = False
     """Any value but 0 makes the link random."""
 

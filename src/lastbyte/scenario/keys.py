@@ -78,7 +78,7 @@ CHAIN_KEYS = by_name(
 )
 
 PADDING = Key("padding", "padding", Choice(("keys", "web")), "what the bytes of `size` stand for")
-"""A chain may have it, but it is not a key of a cell: it only decides how the chain compresses."""
+"""Allowed inside a chain, but not as a key of a cell. It only affects how the chain compresses."""
 
 PAGE_REQUEST_KEYS = by_name(
     Key("origin", "Origin", NAME, "requests with the same name share connections", required=True),

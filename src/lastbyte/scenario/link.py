@@ -85,7 +85,7 @@ class Link:
 
     @property
     def build(self) -> tuple[str, str, int]:
-        """What netem cannot change on an existing lane: its place, jitter table and addresses."""
+        """Settings that must match to reuse a lane, since netem cannot change them later."""
         return self.placement, self.jitter_distribution, self.ip
 
     @property
@@ -100,7 +100,7 @@ class Link:
             return None
         return min(self.loss_pct / (100 - self.loss_pct) / self.loss_burst, 1), 1 / self.loss_burst
 
-    # One direction's share, in the whole units that tc takes.
+    # The values for one direction, in the integer units that tc takes.
 
     @property
     def delay_us(self) -> int:
@@ -120,7 +120,8 @@ class Link:
 
     @cached_property
     def seed_inputs(self) -> tuple[object, ...]:
-        """Stored runs are traced with these, so a newer key joins only when off its default."""
+        """The link's part of the seed. A key added later counts only when it is not at its default,
+        so that `trace` still gets the same seeds for older runs."""
         path = (self.delay_us, self.jitter_us, self.up_bytes_per_s, self.down_bytes_per_s)
         newer = (
             (key.name, value)

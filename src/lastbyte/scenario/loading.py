@@ -35,7 +35,7 @@ def find(name_or_path: str) -> Path:
     except FileNotFoundError:
         pass
     except OSError:
-        return path  # reading it names the cause
+        return path  # reading the file will report the error
     if name_or_path in bundled():
         return bundled()[name_or_path]
     raise UsageError(

@@ -29,7 +29,7 @@ _SYNONYMS = [
     "zstd zstandard",
     "brotli br",
 ]
-# These are near ours but not the same, or may mean something else, so they only get a hint.
+# Names that are close to one of ours, or ambiguous. They get a hint, but are not accepted.
 _HINTS = {
     r"(x25519|curve25519)kyber768.*|kyber768x25519|0x6399|xwing": "X25519MLKEM768",
     r"(secp256r1|p256)(kyber|mlkem)768.*|0x639a": "SecP256r1MLKEM768",
@@ -88,7 +88,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     folded = fold(synonyms(word)[0])
     hinted = [ours for theirs, ours in _HINTS.items() if re.fullmatch(theirs, folded)]
     alike = [choice for choice in by_fold if _may_mean(folded, choice)]
-    # A post-quantum name is worth giving even if another stack or key must be used for it.
+    # Suggest a post-quantum name even if it is not a choice here: another stack or key may take it.
     found = [ours for ours in hinted if fold(ours) in by_fold or _POST_QUANTUM.search(fold(ours))]
     found += [by_fold[each] for each in get_close_matches(folded, alike, n=1)]
     guess = f"; did you mean {found[0]}?{_DIFFERENCES.get(found[0], '')}" if found else "."
@@ -96,7 +96,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def _may_mean(word: str, choice: str) -> bool:
-    """A hint must not turn a hybrid or post-quantum name into one of another kind."""
+    """Never suggest a classical name for a post-quantum word, or a pure PQ name for a hybrid."""
     if _POST_QUANTUM.search(choice):
         return bool(_CLASSICAL.search(choice) or not _CLASSICAL.search(word))
     if _CLASSICAL.search(choice):

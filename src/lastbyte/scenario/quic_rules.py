@@ -20,7 +20,7 @@ _ONLY_DEFAULT = {
 
 
 def refusals(cell: Cell) -> Iterator[tuple[str, str]]:
-    """Each is the keys that may be to blame, and the reason."""
+    """Yields the keys that may be at fault, separated by spaces, and the reason."""
     if cell.protocol == "h3":
         yield from _with_h3(cell)
         return
@@ -30,7 +30,7 @@ def refusals(cell: Cell) -> Iterator[tuple[str, str]]:
 
 
 def check_in_run(cell: Cell, receive_buffer: int | None) -> None:
-    """What no single visit shows."""
+    """The h3 rules that depend on the whole run, and so cannot be checked for a single visit."""
     if cell.protocol == "h3" and "congestion" in cell.drawn:
         raise ScenarioError(
             cell.locate("protocol"), "h3 cannot draw congestion for each visit; put it in the grid"

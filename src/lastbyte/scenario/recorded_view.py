@@ -1,4 +1,4 @@
-"""Checks the view in `run.json`: writes it as a scenario would, and reads that."""
+"""Validates the view in `run.json` by turning it back into scenario syntax and parsing that."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -31,7 +31,7 @@ def read_recorded_view(view: Mapping[str, Any], cells: Sequence[Cell]) -> View:
 
 
 def _written_figure(part: Mapping[str, Any]) -> dict[str, Any]:
-    """A figure, a claim, or the second quantity of a claim."""
+    """A figure, a claim, or a claim's `over` or `minus`, in scenario syntax."""
     written = {name: value for name, value in part.items() if value is not None}
     written["where"] = _written_selector(part["where"])
     for name in written.keys() & {"over", "minus"}:

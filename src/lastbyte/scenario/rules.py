@@ -11,7 +11,7 @@ Refusal = tuple[str, str]
 """The keys that may be to blame, likeliest first, and the reason."""
 _SMALLEST_IPV6_MTU = 1280
 _SMALLEST_PADDING = 17
-"""The shortest extension in which a stand-in's bytes can be sent."""
+"""The shortest ALPN extension that can carry a stand-in's `client_bytes` as padding."""
 
 
 def check(cell: Cell) -> None:

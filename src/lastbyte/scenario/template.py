@@ -16,7 +16,7 @@ _TRUE = b"\x01\x01\xff"
 
 
 def read_template(content: bytes, path: str, node: Node) -> Template:
-    """`node` is blamed if the content is not a chain."""
+    """If the content is not a chain, the error points at `node`."""
     try:
         certificates = [der.Fields.of(each) for each in certificates_in(content)]
         if len(certificates) > MAX_CERTIFICATES:
@@ -60,7 +60,8 @@ def _path_and_extras(certificates: list[der.Fields]) -> tuple[list[der.Fields], 
 
 
 def _signs_of_a_ca(certificate: der.Fields, others: list[der.Fields]) -> int:
-    """Neither sign is enough: an old root has no constraints, and a leaf may have its CA's name."""
+    """One point for being another certificate's issuer, and one for CA:TRUE. Neither is enough: an
+    old root has no basicConstraints, and a leaf may have its CA's name."""
     named_as_issuer = any(
         each.issuer == certificate.subject for each in others if each != certificate
     )

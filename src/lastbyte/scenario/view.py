@@ -31,7 +31,7 @@ def parse_view(root: Node, selectors: Selectors) -> View:
 def read_view(
     root: Node, cells: Sequence[PlainCell], catalog: Catalog, replaced: Collection[str] = ()
 ) -> View:
-    """A view that names only cells that exist. `replaced` are the keys that --set changed."""
+    """Reads the view, and checks that its cells exist. `replaced` are keys that --set changed."""
     view = parse_view(root, Selectors(cells, catalog))
     if replaced:
         view = _after_set(view, cells, replaced)
@@ -101,10 +101,10 @@ def _figure_after(
     figure: dict[str, Any], cells: Sequence[PlainCell], replaced: set[str]
 ) -> dict[str, Any]:
     return figure | {
-        "title": None,  # It may state the very conditions that were replaced.
+        "title": None,  # The title may state the values that --set replaced.
         "where": {name: value for name, value in figure["where"].items() if name not in replaced},
         "mix": _mix_after(figure["mix"], cells, replaced),
-        # A claim that does not name a key was made for that key's old value only.
+        # Drop a claim that does not name every replaced key: it held for the old value only.
         "published": [c for c in figure["published"] if replaced <= {*c["where"], *c["mix"]}],
     }
 
@@ -112,7 +112,7 @@ def _figure_after(
 def _mix_after(
     mix: dict[str, Any], cells: Sequence[PlainCell], replaced: Collection[str]
 ) -> dict[str, Any]:
-    """The mix, pooling a replaced key's new values equally unless they are the ones it weighs."""
+    """The mix after --set. If a key now has other values than the mix lists, they weigh equally."""
     after = dict(mix)
     for name in mix.keys() & replaced:
         values = dict.fromkeys(cell["columns"][name] for cell in cells)

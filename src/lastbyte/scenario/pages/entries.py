@@ -84,7 +84,7 @@ def _header(response: Mapping[str, Any], name: str) -> str | None:
 
 
 def _transferred(entry: Mapping[str, Any]) -> float | None:
-    """Chromium, Safari and WebPageTest count the bytes on the wire, with the headers."""
+    """The bytes on the wire with headers, which Chromium, Safari and WebPageTest record."""
     counted = _known(entry["response"].get("_transferSize"))
     return _known(entry.get("_bytesIn")) if counted is None else counted
 
@@ -125,7 +125,7 @@ def _is_cached(entry: Mapping[str, Any]) -> bool:
 
 
 def _initiators(initiator: Any) -> Iterator[str]:
-    """A URL, or DevTools' object with a URL or the stack of the script that made the request."""
+    """The URLs in `_initiator`, which is a URL, or DevTools' object with a URL or a call stack."""
     if isinstance(initiator, str) and initiator:
         yield urldefrag(initiator).url
     elif isinstance(initiator, dict):

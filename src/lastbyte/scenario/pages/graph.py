@@ -9,11 +9,11 @@ _ROUNDING_MS = 2
 """Recorders round times, so a request may seem to start just before its cause has ended."""
 _BURST_MS = 50
 _STEP_MS = 0.001
-"""Keeps requests with equal pauses in order."""
+"""Added to each later pause of a burst, so that requests with equal pauses keep their order."""
 
 
 def _bursts(requests: Sequence[PageRequest]) -> Iterator[list[int]]:
-    """The requests that one cause sent to one origin at about the same time."""
+    """Groups of requests that wait for the same request, and go to one origin within 50 ms."""
     latest: dict[tuple[int, int | None], list[int]] = {}
     for number, request in enumerate(requests[1:], 1):
         burst = latest.setdefault((request.origin, request.after), [])
@@ -26,7 +26,7 @@ def _bursts(requests: Sequence[PageRequest]) -> Iterator[list[int]]:
 
 class Graph:
     def __init__(self, entries: Sequence[Entry]) -> None:
-        """`entries` are in the order of their starts, with those that are not replayed."""
+        """`entries` are sorted by start time, and include those that are not replayed."""
         self._kept = [entry for entry in entries if not entry.omission]
         self._numbers = {entry: number for number, entry in enumerate(self._kept)}
         self._causes: dict[Entry, Entry] = {}
@@ -50,7 +50,8 @@ class Graph:
         return tuple(requests)
 
     def _order_by_end(self, requests: list[PageRequest], burst: Sequence[int]) -> None:
-        """Our server answers in order, so this order stands for the browser's priorities."""
+        """Reorders a burst by recorded end time. Our server answers in request order, so this
+        imitates the browser's priorities."""
         by_end = sorted(burst, key=lambda number: self._kept[number].end_ms)
         pauses = [requests[number].pause_ms for number in burst]
         for place, number in enumerate(by_end if by_end != burst else ()):
@@ -90,7 +91,7 @@ class Graph:
         return cause
 
     def _cause_by_order(self, entry: Entry) -> Entry | None:
-        """The document while that was still loading, and else the request that had ended last."""
+        """Guesses the cause: the document if it was still loading, else the last request to end."""
         earlier = self._kept[: self._numbers[entry]]
         ended = [each for each in earlier if each.end_ms <= entry.start_ms + _ROUNDING_MS]
         if self._document in earlier and self._document not in ended:

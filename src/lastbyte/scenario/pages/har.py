@@ -69,7 +69,8 @@ def _reading(index: int, node: Node) -> Iterator[None]:
 
 
 def _by_page(entries: Sequence[Any], node: Node) -> list[list[int]]:
-    """Each page's entries by start. One that names no page belongs to the page then loading."""
+    """Each page's entry indices, by start time. An entry with no `pageref` joins the page that was
+    loading at the time."""
     starts, names = [], []
     for index, entry in enumerate(entries):
         with _reading(index, node):
@@ -102,7 +103,7 @@ def _entries(log: Any, indices: Sequence[int], node: Node) -> list[Entry]:
 
 
 def _omit_plain_http(entries: Sequence[Entry]) -> None:
-    """They pay for no handshake. A page wholly without TLS is replayed as if it had it."""
+    """Omits http:// requests (no TLS handshake), unless all are: those are replayed over TLS."""
     kept = [entry for entry in entries if not entry.omission]
     plain = [entry for entry in kept if entry.origin[0] == "http"]
     for entry in plain if len(plain) < len(kept) else ():

@@ -1,4 +1,4 @@
-"""A page is only sizes and a graph. It holds nothing of the site that it was recorded from."""
+"""A page: response sizes, and which request waits for which. It keeps no URL or content."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ MOST_REQUESTS = 1000
 MOST_BYTES = 2**30
 LONGEST_PAUSE_MS = 3_600_000
 MOST_H1_CONNECTIONS = 6
-"""For each origin."""
+"""The limit for each origin, as in browsers."""
 
 
 class PageRequest(NamedTuple):
@@ -19,7 +19,7 @@ class PageRequest(NamedTuple):
     """Origins are numbered from 0, as they first appear."""
     size_bytes: int
     after: int | None
-    """The earlier request that must finish first. None starts with the page."""
+    """The earlier request that must finish first. If None, the pause starts with the page."""
     pause_ms: float
 
 

@@ -1,4 +1,4 @@
-"""Reads the fields of a log, whose numbers may be written as in any country."""
+"""Reads the fields of a log, whose numbers may have any decimal mark or thousands separator."""
 
 import re
 from collections import Counter
@@ -35,7 +35,7 @@ NO_WEIGHT = Unusable("0")
 
 
 def decimal_mark(place: str, texts: Iterable[tuple[LogColumn, str]]) -> str:
-    """The mark that the log's numbers show it to use. `1,234` alone does not show it."""
+    """Infers the log's decimal mark from its numbers. `1,234` alone is ambiguous."""
     votes: Counter[str] = Counter()
     doubtful = None
     for column, text in texts:

@@ -28,7 +28,7 @@ _UNIT_WORDS |= {"kbps": "kbit", "mbps": "mbit", "gbps": "gbit"}
 class LogColumn:
     key: Key
     unit: str
-    """That of values that have none of their own. May be empty."""
+    """The unit of values that are written without one. May be empty."""
     title: str
     index: int = -1
     is_renamed: bool = False
@@ -43,7 +43,7 @@ class Header:
 
 
 def find_header(path: Path, lines: Sequence[str], renamed: Mapping[str, Node]) -> Header:
-    """The line that names most keys. Titles and notes may stand above it."""
+    """The header is the line that names the most keys. Titles and notes may come before it."""
     mapped = _read_renamed(renamed)
     candidates = (
         Header(index, separator, titles, list(_columns(titles, mapped)))
@@ -65,7 +65,7 @@ def _splits(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def _read_renamed(renamed: Mapping[str, Node]) -> dict[str, LogColumn | None]:
-    """By key. None for a key that must not be taken from the log."""
+    """The `columns` setting, by key. None for a key that must not be taken from the log."""
     mapped: dict[str, LogColumn | None] = {}
     for name, node in renamed.items():
         column = _column_called(name) or node.fail(

@@ -1,4 +1,4 @@
-"""Reads a log of visits. Only the columns that are keys are kept, since logs hold addresses."""
+"""Reads a log of visits. It keeps only the columns that are keys, so never an IP address."""
 
 import csv
 import re
@@ -29,7 +29,7 @@ _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum(me)?|gesamt|average|mean)\W*"
 
 @dataclass
 class _Values:
-    """One column. Each distinct text is read once, and the rows hold its number."""
+    """One column. Each distinct text is parsed once, and `of_row` has each row's text number."""
 
     column: LogColumn
     texts: dict[str, int] = field(default_factory=dict)
@@ -80,8 +80,8 @@ def read_log(
 def _rows(
     path: Path, header: Header, lines: Iterator[str], left_out: Counter[str]
 ) -> Iterator[list[str]]:
-    """The rows that have the header's fields. In any other the columns may have shifted."""
-    # A quote that is left open takes in all later lines, and so this last one too.
+    """The rows with as many fields as the header. In other rows the columns may have shifted."""
+    # An unclosed quote swallows all later lines. This end marker then shows up inside a field.
     lines = chain(lines, [_END])
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
     width = max(index for index, title in enumerate(header.titles, 1) if title)
@@ -153,7 +153,7 @@ def _needs_unit(column: LogColumn, text: str) -> str:
 
 
 def _count_empty_responses(columns: Sequence[_Values], rows: Any) -> str:
-    """A server's log has 0 bytes for a request that was answered, but `size: 0` sends none."""
+    """Turns logged sizes of 0 into 1, since `size: 0` would send no request. Returns a note."""
     for each in columns:
         if each.column.key.name == "size" and each.column.is_renamed and 0 in each.values:
             count = np.array([value == 0 for value in each.values])[each.of_row[rows]].sum()
@@ -181,7 +181,7 @@ def _note(
 
 
 def _sorted(columns: Sequence[_Values], rows: Any, note: str) -> Log:
-    """So that the same rows in another order give the same visits."""
+    """Sorts the rows, so that their order in the file does not change which visits are drawn."""
     drawn = [each for each in columns if each.column.key is not WEIGHT]
     rows = rows[np.lexsort([_ranks(each.values)[each.of_row[rows]] for each in drawn])]
     weights = np.ones(len(rows))
@@ -192,7 +192,7 @@ def _sorted(columns: Sequence[_Values], rows: Any, note: str) -> Log:
 
 
 def _ranks(values: Sequence[Any]) -> Any:
-    """Numbers as they are, and names by their place in the alphabet."""
+    """Sort keys: a number is its own, and a name gets its alphabetical rank."""
     plain = [0 if isinstance(v, Unusable) else getattr(v, "name", v) for v in values]
     ranks = np.array(plain)
     return ranks if ranks.dtype.kind in "if" else np.unique(ranks, return_inverse=True)[1]

@@ -31,7 +31,7 @@ def bundled_populations() -> dict[str, Node]:
 
 
 def spelled_out(node: Node) -> Node:
-    """A catalog name or a file's name as the mapping that it stands for."""
+    """Expands a catalog name or a file name into the full `population` mapping."""
     if isinstance(node.value, dict) or is_none(node):
         return node
     text = node.text("a log's path, a name from the catalog, or a mapping")
@@ -48,7 +48,7 @@ def read_population(
         node.fail(f"a population is drawn for at most {MOST_VISITS:,} samples; lower `samples`")
 
     def uniform(stream: str) -> list[float]:
-        """Each key has a stream of its own, so a visit depends only on the seed and its number."""
+        """One random stream per key, so a visit depends only on the seed and sample number."""
         random = Random(f"{settings['seed']} {stream}")
         return [random.random() for _ in range(settings["samples"])]
 
@@ -139,7 +139,7 @@ def _by_percentiles(kind: Quantity, node: Node, ranks: Sequence[str | None]) -> 
 
 
 def _interpolated(points: Sequence[tuple[float, float]], rank: float) -> float:
-    """Sizes and delays spread over orders of magnitude, so the scale between points is a log."""
+    """Interpolates on a log scale, since sizes and delays span orders of magnitude."""
     index = bisect(points, rank, key=lambda point: point[0])
     if index in (0, len(points)):
         return points[max(index - 1, 0)][1]

@@ -1,4 +1,4 @@
-"""The visits that were drawn for a run, and how a cell meets them."""
+"""The visits that were drawn for a run, and how each fills in a cell's drawn keys."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,7 @@ _VISITS_FOR_TYPICAL = 101
 class Population:
     name: str
     visits: Mapping[str, Sequence[Any]] = field(repr=False)
-    """For each column, its value by sample number. None where a drawn network leaves it open."""
+    """Each column's values by sample number. None where the drawn network does not set the key."""
     keys: Mapping[str, str] = field(default_factory=dict, compare=False)
     """The file and line of each key that is drawn itself, and not through a network."""
     note: str = field(default="", compare=False)
@@ -59,7 +59,7 @@ class Population:
 
     @cached_property
     def extremes(self) -> list[int]:
-        """Sample numbers that cover each key's least and greatest number, and each of its names."""
+        """Sample numbers that cover each key's minimum and maximum, and each name drawn."""
         return sorted({n for values in self.visits.values() for n in _extremes(values)})
 
 
