@@ -55,6 +55,10 @@ class Run:
         measured = found[0].estimator.counts("ttlb")[2] if found else []
         return [r for r in found if measured[r.place] and selection.matches(r.columns, unpooled)]
 
+    def pools(self) -> list[Result]:
+        """Those of the run's own `mix`, if it has one."""
+        return self.results({}, self.view["mix"]) if self.view["mix"] else []
+
     def on_the_same_visits(self, results: list[Result]) -> list[Result]:
         """`precision` may stop some cells of a population earlier than others."""
         counts = {len(part.rows) for result in results for part in result.parts}

@@ -11,20 +11,13 @@ from lastbyte.errors import LastbyteError
 from lastbyte.testbed import guest
 
 
-def call(
-    functions: Sequence[Callable[[], Any]],
-    timeout_s: float,
-    clock: guest.Clock = "virtual",
-    cores: int = 1,
-) -> list[Any]:
+def call(functions: Sequence[Callable[[], Any]], timeout_s: float) -> list[Any]:
     """What each function returns. The functions and their results must be picklable."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "exchange")
         file.write_bytes(pickle.dumps(functions))
         command = [f"PYTHONPATH={':'.join(sys.path)}", sys.executable, __file__, str(file)]
-        result = guest.run(
-            command, clock=clock, shared=Path(folder), timeout=timeout_s, cores=cores
-        )
+        result = guest.run(command, shared=Path(folder), timeout=timeout_s)
         if result.returncode != 0:
             raise LastbyteError(f"in the guest: {result.stderr}")
         return list(pickle.loads(file.read_bytes()))

@@ -23,6 +23,7 @@ struct way {
     bool refused;
     struct sender_lag sender;
     struct merging merging;
+    const struct packet *last_merged; /* unless another packet has been sent since */
 };
 
 /* A frame as it was read. It is freed with the last packet that was cut from it. */
@@ -125,7 +126,9 @@ static void send_segments(struct way *way, struct held_frame *held, int64_t sent
             last = NULL;
         } else if (merges && last != NULL && !burst_is_short(&held->burst, segment)) {
             last->count++;
+            way->last_merged = last;
         } else {
+            way->last_merged = NULL;
             last = &held->packets[held->packets_left];
             add_packet(held, segment, 1, last_leave = passage.leave);
         }
@@ -142,6 +145,7 @@ static void admit(struct device *device, const uint8_t *frame, size_t size,
     if (way->sample != sample) {
         way->sample = sample;
         way->merging = (struct merging){0};
+        way->last_merged = NULL;
         pipe_restart(&way->pipe, lane->seed * DIRECTIONS + device->direction);
     }
     int64_t sent_at =
@@ -194,13 +198,27 @@ static void deliver(const struct packet *packet, int64_t due_at) {
     ways[facts.lane][to->direction].sender.kernel_answers = facts.protocol == IPPROTO_TCP;
 }
 
+/* The last segment in transit may end a response, so it leaves its frame and keeps its own time. */
+static void split_off_last_segment(struct packet *packet) {
+    struct held_frame *held = packet->frame;
+    struct way *way = &ways[held->facts.lane][held->from->direction];
+    if (packet == way->last_merged) {
+        way->last_merged = NULL;
+        packet->count--;
+        packet[1] = (struct packet){held, packet->first + packet->count, 1};
+        held->packets_left++;
+        schedule_add(&in_transit, way->merging.last_leave, &packet[1]);
+    }
+}
+
 static void deliver_due(void) {
     int64_t now = clock_now();
     for (int64_t due_at; (due_at = schedule_next(&in_transit)) <= now;) {
-        const struct packet *packet = schedule_take(&in_transit);
+        struct packet *packet = schedule_take(&in_transit);
         struct held_frame *held = packet->frame;
         if (held->sample == lanes[held->facts.lane].sample) {
             refuse_while_full(held->from, held->facts.lane, now);
+            split_off_last_segment(packet);
             deliver(packet, due_at);
         }
         if (--held->packets_left == 0) {

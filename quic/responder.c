@@ -1,7 +1,5 @@
 #include "quic/responder.h"
 
-#include <stdio.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "common/require.h"
@@ -9,12 +7,6 @@
 #include "server/answer.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter" /* the library fixes the callbacks' types */
-
-struct exchange {
-    bool is_get, is_head, names_size;
-    size_t left;
-    LIST_ENTRY(exchange) list;
-};
 
 static int begin_request(nghttp3_conn *http, int64_t stream, void *owner, void *stream_data) {
     struct http3_responder *responder = owner;
@@ -25,15 +17,9 @@ static int begin_request(nghttp3_conn *http, int64_t stream, void *owner, void *
 
 static int read_field(nghttp3_conn *http, int64_t stream, int32_t token, nghttp3_rcbuf *name,
                       nghttp3_rcbuf *value, uint8_t flags, void *owner, void *stream_data) {
-    struct exchange *exchange = stream_data;
     nghttp3_vec bytes = nghttp3_rcbuf_get_buf(value);
-    const char *text = (const char *)bytes.base;
-    if (token == NGHTTP3_QPACK_TOKEN__METHOD) {
-        exchange->is_get = strcmp(text, "GET") == 0;
-        exchange->is_head = strcmp(text, "HEAD") == 0;
-    } else if (token == NGHTTP3_QPACK_TOKEN__PATH) {
-        exchange->names_size = path_names_size(text, bytes.len, &exchange->left);
-    }
+    exchange_read_field(stream_data, (const char *)nghttp3_rcbuf_get_buf(name).base,
+                        (const char *)bytes.base, bytes.len);
     return 0;
 }
 
@@ -49,27 +35,17 @@ static nghttp3_ssize give_body(nghttp3_conn *http, int64_t stream, nghttp3_vec *
 
 static int answer(nghttp3_conn *http, int64_t stream, int ends, void *owner, void *stream_data) {
     static const nghttp3_data_reader body = {give_body};
-    struct exchange *exchange = stream_data;
-    bool is_served = exchange->is_get || exchange->is_head;
-    const char *status = exchange->names_size ? "200" : "404";
-    char length[24];
-    snprintf(length, sizeof length, "%zu", is_served ? exchange->left : 0);
-    const nghttp3_nv fields[] = {header_field(":status", is_served ? status : "501"),
-                                 header_field("content-length", length)};
-    bool has_body = exchange->is_get && exchange->left > 0;
+    struct answer_fields head = exchange_answer(stream_data);
+    const nghttp3_nv fields[] = {header_field(":status", head.status),
+                                 header_field("content-length", head.content_length)};
     return nghttp3_conn_submit_response(http, stream, fields, sizeof fields / sizeof *fields,
-                                        has_body ? &body : NULL);
-}
-
-static void forget(struct exchange *exchange) {
-    LIST_REMOVE(exchange, list);
-    free(exchange);
+                                        head.has_body ? &body : NULL);
 }
 
 static int close_stream(nghttp3_conn *http, int64_t stream, uint64_t code, void *owner,
                         void *exchange) {
     if (exchange != NULL) {
-        forget(exchange);
+        exchange_free(exchange);
     }
     return 0;
 }
@@ -86,6 +62,6 @@ void responder_begin(struct http3_responder *responder) {
 void responder_free(struct http3_responder *responder) {
     session_free(&responder->session);
     while (!LIST_EMPTY(&responder->exchanges)) {
-        forget(LIST_FIRST(&responder->exchanges));
+        exchange_free(LIST_FIRST(&responder->exchanges));
     }
 }

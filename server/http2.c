@@ -1,6 +1,5 @@
 #include "common/http2.h"
 
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 
@@ -13,21 +12,15 @@
 /* Frames are gathered up to this size, so that they share TLS records. */
 #define FULL_OUTPUT 65536
 
-struct stream {
-    bool is_get, is_head, names_size;
-    size_t left;
-    LIST_ENTRY(stream) list;
-};
-
 struct session {
     nghttp2_session *library;
-    LIST_HEAD(, stream) streams;
+    LIST_HEAD(, exchange) streams;
     bool client_has_spoken, is_broken;
     char *output;
     size_t output_size, output_sent;
 };
 
-static struct stream *stream_of(struct session *session, int32_t number) {
+static struct exchange *stream_of(struct session *session, int32_t number) {
     return nghttp2_session_get_stream_user_data(session->library, number);
 }
 
@@ -38,7 +31,7 @@ static bool opens_stream(const nghttp2_frame *frame) {
 static int on_begin(nghttp2_session *library, const nghttp2_frame *frame, void *context) {
     struct session *session = context;
     if (opens_stream(frame)) {
-        struct stream *stream = require_memory(calloc(1, sizeof *stream));
+        struct exchange *stream = require_memory(calloc(1, sizeof *stream));
         LIST_INSERT_HEAD(&session->streams, stream, list);
         nghttp2_session_set_stream_user_data(library, frame->hd.stream_id, stream);
     }
@@ -47,20 +40,16 @@ static int on_begin(nghttp2_session *library, const nghttp2_frame *frame, void *
 
 static int on_header(nghttp2_session *, const nghttp2_frame *frame, const uint8_t *name, size_t,
                      const uint8_t *bytes, size_t size, uint8_t, void *context) {
-    struct stream *stream = stream_of(context, frame->hd.stream_id);
-    const char *value = (const char *)bytes;
-    if (stream != NULL && strcmp((const char *)name, ":method") == 0) {
-        stream->is_get = strcmp(value, "GET") == 0;
-        stream->is_head = strcmp(value, "HEAD") == 0;
-    } else if (stream != NULL && strcmp((const char *)name, ":path") == 0) {
-        stream->names_size = path_names_size(value, size, &stream->left);
+    struct exchange *stream = stream_of(context, frame->hd.stream_id);
+    if (stream != NULL) {
+        exchange_read_field(stream, (const char *)name, (const char *)bytes, size);
     }
     return 0;
 }
 
 static ssize_t fill_body(nghttp2_session *, int32_t, uint8_t *data, size_t capacity,
                          uint32_t *flags, nghttp2_data_source *source, void *) {
-    struct stream *stream = source->ptr;
+    struct exchange *stream = source->ptr;
     size_t size = MIN(capacity, stream->left);
     memset(data, 0, size);
     stream->left -= size;
@@ -69,34 +58,22 @@ static ssize_t fill_body(nghttp2_session *, int32_t, uint8_t *data, size_t capac
 }
 
 static int on_frame(nghttp2_session *library, const nghttp2_frame *frame, void *context) {
-    struct stream *stream = stream_of(context, frame->hd.stream_id);
+    struct exchange *stream = stream_of(context, frame->hd.stream_id);
     if (stream == NULL || !opens_stream(frame)) {
         return 0;
     }
-    bool is_served = stream->is_get || stream->is_head;
-    char length[24];
-    snprintf(length, sizeof length, "%zu", is_served ? stream->left : 0);
-    const nghttp2_nv headers[] = {
-        http2_header(":status", !is_served           ? "501"
-                                : stream->names_size ? "200"
-                                                     : "404"),
-        http2_header("content-length", length),
-    };
+    struct answer_fields answer = exchange_answer(stream);
+    const nghttp2_nv headers[] = {http2_header(":status", answer.status),
+                                  http2_header("content-length", answer.content_length)};
     nghttp2_data_provider body = {{.ptr = stream}, fill_body};
-    bool has_body = stream->is_get && stream->left > 0;
     return nghttp2_submit_response(library, frame->hd.stream_id, headers, COUNT(headers),
-                                   has_body ? &body : NULL);
-}
-
-static void forget(struct stream *stream) {
-    LIST_REMOVE(stream, list);
-    free(stream);
+                                   answer.has_body ? &body : NULL);
 }
 
 static int on_close(nghttp2_session *, int32_t number, uint32_t, void *context) {
-    struct stream *stream = stream_of(context, number);
+    struct exchange *stream = stream_of(context, number);
     if (stream != NULL) {
-        forget(stream);
+        exchange_free(stream);
     }
     return 0;
 }
@@ -176,7 +153,7 @@ static void free_session(void *context) {
     struct session *session = context;
     nghttp2_session_del(session->library);
     while (!LIST_EMPTY(&session->streams)) {
-        forget(LIST_FIRST(&session->streams));
+        exchange_free(LIST_FIRST(&session->streams));
     }
     free(session->output);
     free(session);

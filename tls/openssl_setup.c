@@ -150,7 +150,7 @@ static bool set_up(struct tls_config *config, const struct tls_settings *setting
         (settings->record_size && !SSL_CTX_set_max_send_fragment(library, settings->record_size))) {
         return cannot("configure OpenSSL");
     }
-    return set_suite(library, settings_cipher(settings)) && context_set_groups(library, settings) &&
+    return set_suite(library, settings->cipher) && context_set_groups(library, settings) &&
            (!settings->chain || add_identity(library, settings)) &&
            (!settings->root || add_root(library, settings->root)) &&
            (!settings->key_log || log_keys(config, settings->key_log)) &&

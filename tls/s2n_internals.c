@@ -210,7 +210,7 @@ static void make_offer(struct offer *offer, const struct policy *policy,
 struct policy *policy_new(const struct tls_settings *settings) {
     const char *guess = settings_wrong_guess(settings);
     struct group groups[2], second = {0};
-    struct s2n_cipher_suite *suite = find_suite(settings_cipher(settings));
+    struct s2n_cipher_suite *suite = find_suite(settings->cipher);
     if (!suite || !refuse_providers(settings->providers) ||
         !find_group(guess ? guess : settings->group, &groups[0]) ||
         !find_group(settings->group, &groups[1]) ||

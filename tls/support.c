@@ -32,7 +32,7 @@ void bytes_free(struct bytes *bytes) {
 }
 
 static bool resumption_is(const struct tls_settings *settings, const char *kind) {
-    return strcmp(settings->resumption ? settings->resumption : "none", kind) == 0;
+    return strcmp(settings->resumption, kind) == 0;
 }
 
 bool settings_use_early_data(const struct tls_settings *settings) {
@@ -41,10 +41,6 @@ bool settings_use_early_data(const struct tls_settings *settings) {
 
 bool settings_use_tickets(const struct tls_settings *settings) {
     return resumption_is(settings, "ticket") || settings_use_early_data(settings);
-}
-
-const char *settings_cipher(const struct tls_settings *settings) {
-    return settings->cipher ? settings->cipher : "TLS_AES_128_GCM_SHA256";
 }
 
 const char *settings_wrong_guess(const struct tls_settings *settings) {
@@ -65,13 +61,8 @@ static bool check_credentials(const struct tls_settings *settings) {
     if (!settings->chain != !settings->key) {
         return tls_fail("a chain and its key must be given together");
     }
-    if (settings->is_server) {
-        return settings->chain || tls_fail("a server needs a chain and its key");
-    }
-    if (!settings->root || !settings->host || !settings->host[0]) {
-        return tls_fail("a client needs a root and a host name to verify the server");
-    }
-    return strlen(settings->host) < HOST_NAME_SIZE || tls_fail("the host name is too long");
+    return settings->is_server || (settings->host[0] && strlen(settings->host) < HOST_NAME_SIZE) ||
+           tls_fail("the host name is empty or too long");
 }
 
 static bool check_resumption(const struct tls_settings *settings) {
@@ -92,9 +83,6 @@ static bool check_resumption(const struct tls_settings *settings) {
 }
 
 bool settings_check(const struct tls_settings *settings) {
-    if (!settings->group) {
-        return tls_fail("a group is needed");
-    }
     return check_credentials(settings) && check_resumption(settings) &&
            check_optional_size("the record size", settings->record_size, SMALLEST_RECORD,
                                LARGEST_RECORD) &&
@@ -126,7 +114,7 @@ bool open_key_log(const char *path, FILE **log) {
 struct bytes alpn_list(const struct tls_settings *settings) {
     const size_t framing = 6; /* the extension's type and two lengths */
     size_t padding = settings->is_server ? 0 : settings->hello_padding;
-    bool is_h1 = !settings->protocol || strcmp(settings->protocol, "h1") == 0;
+    bool is_h1 = strcmp(settings->protocol, "h1") == 0;
     if (is_h1 && padding == 0) {
         return (struct bytes){0};
     }

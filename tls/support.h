@@ -33,7 +33,6 @@ void bytes_free(struct bytes *bytes);
 __attribute__((format(printf, 1, 2))) bool tls_fail(const char *format, ...);
 
 MUST_CHECK bool settings_check(const struct tls_settings *settings);
-const char *settings_cipher(const struct tls_settings *settings);
 /* The group of the client's first key share if it differs from `group`, or else NULL. */
 const char *settings_wrong_guess(const struct tls_settings *settings);
 /* Whether the client's second key share is for `group`, so that no HelloRetryRequest is needed. */

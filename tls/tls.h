@@ -8,7 +8,9 @@
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 
-/* The settings of one end. An unset string is NULL, and an unset number is 0. */
+/* The settings of one end. An unset string is NULL, and an unset number is 0. These are always
+ * set: `group`, `protocol`, `cipher`, `resumption`, a server's `chain`, a client's `root` and
+ * `host`. */
 struct tls_settings {
     bool is_server;
     const char *group;        /* in any letter case */

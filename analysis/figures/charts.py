@@ -13,9 +13,9 @@ from lastbyte.analysis.results import Result, grouped
 from lastbyte.analysis.run import Run
 from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
-from lastbyte.analysis.text.labels import PERCENTILE, STAND_IN, Labels, splitting
+from lastbyte.analysis.text.labels import STAND_IN, Labels, splitting
 from lastbyte.paired import Values
-from lastbyte.scenario.figures import MEANS
+from lastbyte.scenario.figures import MEANS, PERCENTILE
 
 MOST_PANELS = 12
 _MOST_SERIES = {"lines": 12, "dots": 12, "bars": 12, "cdf": 12, "heatmap": 60}

@@ -4,7 +4,8 @@ from typing import Any
 
 from lastbyte.analysis.figures.charts import MOST_PANELS
 from lastbyte.analysis.run import Run
-from lastbyte.analysis.text.labels import PERCENTILE, SIZE, Labels
+from lastbyte.analysis.text.labels import SIZE, Labels
+from lastbyte.scenario.figures import PERCENTILE
 
 _STEPS_OF_A_HEAT_MAP = 6
 _DRAWN_AXES = ("network", "rtt_ms", SIZE)

@@ -71,6 +71,7 @@ def slower_mode(cell: Result) -> tuple[float, float] | None:
     if not cell.parts[0].steady or not cell.estimator.errors("ttlb")[3, cell.place]:
         return None
     times = np.sort(cell.measured("ttlb_ms"))
+    times = times[~np.isnan(times)]
     starts = np.flatnonzero(modes.gaps(times, np.array(cell.columns["rtt_ms"])))
     splits = [(1 - start / len(times), times[start] - times[start - 1]) for start in starts]
     common = [split for split in splits if _RARE <= split[0] <= 1 - _RARE]

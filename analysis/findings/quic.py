@@ -4,9 +4,15 @@ import numpy as np
 
 from lastbyte.analysis.findings.tcp import Connections
 from lastbyte.paired import Flags, Values
+from lastbyte.scenario.link import TCP_HEADER_BYTES, UDP_HEADER_BYTES
 
-INITIAL_WINDOW_BYTES = 14_720
+_INITIAL_WINDOW_DATAGRAMS = 10
 _FIRST_DATAGRAM_BYTES = 1200
+
+
+def initial_window_bytes(segment_bytes: Values | int) -> Values | int:
+    """A datagram holds more than a TCP segment, by the difference between their headers."""
+    return _INITIAL_WINDOW_DATAGRAMS * (segment_bytes + TCP_HEADER_BYTES - UDP_HEADER_BYTES)
 
 
 def flight_bytes(side: Connections) -> Values:
@@ -20,7 +26,7 @@ def is_limited(side: Connections) -> Flags:
     False over TCP, after a Retry, and where the initial congestion window stops the server first.
     """
     allowance = side.least_in_cell("quic_allowance_bytes")
-    return (flight_bytes(side) > allowance) & (allowance < INITIAL_WINDOW_BYTES)
+    return (flight_bytes(side) > allowance) & (allowance < initial_window_bytes(side.segment))
 
 
 def amplification_ms(side: Connections) -> Values:
@@ -39,7 +45,7 @@ def window_waiting_ms(side: Connections) -> Values:
     Bytes sent before QUIC's amplification limit are acknowledged first, which enlarges the window.
     """
     allowed = _allowed(side)
-    window = (INITIAL_WINDOW_BYTES + allowed) / side.segment
+    window = (initial_window_bytes(side.segment) + allowed) / side.segment
     flight = flight_bytes(side)
     over_quic = side.waiting_ms(flight - allowed, window, "down")
     return np.where(np.isnan(flight), side.handshake_waiting_ms("down"), over_quic)

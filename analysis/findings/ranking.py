@@ -114,7 +114,7 @@ class Ranking(NamedTuple):
 
 def rank(run: Run, identity: Sequence[str]) -> Ranking:
     """`identity` holds the columns that name a config."""
-    pools = run.results({}, run.view["mix"]) if run.view["mix"] else []
+    pools = run.pools()
     names = [*identity, "stack", "server", "client"]
     alike = grouped(pools or run.results({}, {}), lambda result: result.values_of(names))
     standings = [Standing(results) for results in alike.values()]

@@ -5,11 +5,10 @@ import numpy as np
 from lastbyte.analysis.columns import Columns
 from lastbyte.analysis.statistics.pools import Indices
 from lastbyte.paired import Flags, Values
-from lastbyte.scenario.link import IP_HEADER_BYTES, TCP_HEADER_BYTES
+from lastbyte.scenario.link import ETHERNET_HEADER_BYTES, IP_HEADER_BYTES, TCP_HEADER_BYTES
 
 FIRST_RECEIVE_WINDOW = 65_535
 """The largest receive window that a SYN can offer, in bytes."""
-_ETHERNET_HEADER = 14
 _MOST_DOUBLINGS = 14
 
 
@@ -44,7 +43,8 @@ class Connections:
     def sending_ms(self, size: Values, direction: str) -> Values:
         """The time that bytes take at the link's rate."""
         rate = self["bandwidth_mbit" if direction == "down" else "uplink_mbit"]
-        return np.asarray(size / self.segment * (self["mtu"] + _ETHERNET_HEADER) * 8 / rate / 1000)
+        wire_bytes = size / self.segment * (self["mtu"] + ETHERNET_HEADER_BYTES)
+        return np.asarray(wire_bytes * 8 / rate / 1000)
 
     def waiting_ms(self, size: Values, window: Values, direction: str) -> Values:
         """How long the link is idle while a sender waits for ACKs, doubling its window each time.

@@ -24,7 +24,7 @@ _NUMBERS = (
 
 
 def results(run: Run) -> list[Result]:
-    pools = run.results({}, run.view["mix"]) if run.view["mix"] else []
+    pools = run.pools()
     return [result for result in [*run.cells, *pools] if result.compared]
 
 

@@ -88,7 +88,7 @@ def _other_figures(reading: Reading) -> tuple[list[_Figure], list[str]]:
 
 def _content(reading: Reading) -> dict[str, Any]:
     run, labels, cells = reading.run, reading.labels, reading.cells
-    pools = run.results({}, run.view["mix"]) if run.view["mix"] else []
+    pools = run.pools()
     return {
         "title": run.scenario.get("title") or run.scenario["name"],
         "run": run,

@@ -4,7 +4,7 @@ import numpy as np
 
 from lastbyte.analysis.findings.causes import Cause
 from lastbyte.analysis.findings.limits import Limit
-from lastbyte.analysis.findings.quic import INITIAL_WINDOW_BYTES
+from lastbyte.analysis.findings.quic import initial_window_bytes
 from lastbyte.analysis.findings.round_trips import Effect, Explanations
 from lastbyte.analysis.results import Result
 from lastbyte.analysis.statistics.estimates import Estimate
@@ -103,12 +103,14 @@ def _overflow(result: Result, cause: Cause, whose: str) -> str:
     sent = (
         f"{whose} {end} sends {_about(result.mean(f'handshake_bytes_{direction}'))} handshake bytes"
     )
-    if result.columns["protocol"] == "h3":
-        return f"{sent}, which overflow QUIC's initial window of {INITIAL_WINDOW_BYTES:,} bytes"
     window, mtu, ip = result.values_of((key, "mtu", "ip"))
     if window is None or mtu is None or ip is None:
         return f"{sent}, which overflow the initial window"
-    holds = window * Link(rtt_ms=0, mtu=mtu, ip=ip).segment_bytes
+    segment_bytes = Link(rtt_ms=0, mtu=mtu, ip=ip).segment_bytes
+    if result.columns["protocol"] == "h3":
+        window_bytes = initial_window_bytes(segment_bytes)
+        return f"{sent}, which overflow QUIC's initial window of {window_bytes:,} bytes"
+    holds = window * segment_bytes
     return f"{sent}, and an initial window of {wording.counted(window, 'segment')} holds {holds:,}"
 
 

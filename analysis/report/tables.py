@@ -15,6 +15,7 @@ from lastbyte.analysis.statistics import percentiles
 from lastbyte.analysis.text import wording
 from lastbyte.analysis.text.labels import Labels, splitting
 from lastbyte.analysis.text.page import Entry, Table
+from lastbyte.scenario.keys import HANDSHAKE_KEYS, KEY_OF_COLUMN
 
 _MOST_ROWS = 2000
 _HANDSHAKE_MEDIANS = {
@@ -116,7 +117,7 @@ def _increase(reading: Reading, result: Result, metric: str, percentile: float) 
 def handshakes(run: Run, labels: Labels) -> Table:
     """A row for each kind of handshake: cells that differ only in their link or size share one."""
     cells = run.results({}, {})
-    of_tls = [name for name in labels.conditions if name.startswith(_HANDSHAKE_KEYS)]
+    of_tls = filter(_changes_handshake, labels.conditions)
     names = [*labels.identity, *splitting(cells, of_tls, labels.identity)]
     negotiated = run.samples.groupby("cell")[["negotiated_group", "negotiated_signature"]].first()
     rows = []
@@ -137,10 +138,8 @@ def handshakes(run: Run, labels: Labels) -> Table:
     )
 
 
-_HANDSHAKE_KEYS = (
-    *("config", "group", "chain", "client_chain", "resumption", "first_share"),
-    *("cipher", "record_size", "stack", "providers", "server", "client", "compression"),
-)
+def _changes_handshake(column: str) -> bool:
+    return KEY_OF_COLUMN[column].name.partition(".")[0] in {"config", *HANDSHAKE_KEYS}
 
 
 def _median(cells: Sequence[Result], column: str) -> float:

@@ -16,8 +16,8 @@ from lastbyte.analysis.report.reading import Reading
 from lastbyte.analysis.results import Change, Result, grouped
 from lastbyte.analysis.statistics.estimates import Estimate
 from lastbyte.analysis.text import wording
-from lastbyte.analysis.text.labels import MARK
 from lastbyte.analysis.text.wording import counted, listed
+from lastbyte.scenario.values import STAND_IN_MARK
 
 _MOST_CONFIGS = 5
 _NOTABLE_POINTS = 10
@@ -77,10 +77,10 @@ class _Comparison:
 
     def _introduced(self, name: str, results: Sequence[Result]) -> str:
         """Returns the config's name, followed by its group and chain in brackets."""
-        meaning = self.configs.meaning(results).replace(MARK, "")
+        meaning = self.configs.meaning(results).replace(STAND_IN_MARK, "")
         if not meaning or "config" not in self.reading.labels.identity:
             return name
-        return f"{name} ({meaning})".replace(f"{MARK} (", " (a stand-in: ")
+        return f"{name} ({meaning})".replace(f"{STAND_IN_MARK} (", " (a stand-in: ")
 
     def _name(self, standing: Standing, is_first: bool) -> str:
         name = self.configs.name(standing.results[0])

@@ -39,7 +39,9 @@ def publish(path: Path, record: Mapping[str, Any]) -> None:
 def _handshake_notes(rates: Rates) -> list[str]:
     notes = [STAND_IN] * any(handshake.measured["stand_in"] for handshake in rates.handshakes)
     if own := rates.record["own_servers"]:
-        notes.append(f"Left out, since the user's server needs a socket: {wording.listed(own)}.")
+        notes.append(
+            f"Left out, since the user's server or client needs a socket: {wording.listed(own)}."
+        )
     return notes
 
 

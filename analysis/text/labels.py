@@ -10,14 +10,14 @@ from lastbyte.analysis.pooling import Bin, Mix
 from lastbyte.analysis.results import Result, grouped
 from lastbyte.analysis.run import Run
 from lastbyte.analysis.text import wording
+from lastbyte.scenario.figures import PERCENTILE
+from lastbyte.scenario.values import STAND_IN_MARK
 
-PERCENTILE = "percentile"
 SIZE = "size_bytes"
 HANDSHAKE_ONLY = "handshake only"
 STAND_IN = "A stand-in has the real thing's bytes, not its computation."
 LINK = ("network", "bandwidth_mbit", "rtt_ms", "loss_pct", "jitter_ms")
 
-MARK = " (stand-in)"
 _OF_REQUEST = (SIZE, "requests")
 _ORDER = ("config", "group", "chain", *LINK, "jitter_distribution")
 _COMPARED = ("config", "group", "chain", "chain_size_bytes", "client_chain")
@@ -135,11 +135,13 @@ class Labels:
         return ", ".join(phrases.values())
 
     def stand_in_mark(self, result: Result, names: Collection[str]) -> str:
-        """Returns `MARK` if these columns name a stand-in and no value ends with it already."""
+        """Returns " (stand-in)" if these columns name a stand-in and no value says so already."""
         marked = any(result.columns.get(_PADDING[name]) for name in names if name in _PADDING)
-        if not marked or any(str(value).endswith(MARK) for value in result.values_of(names)):
+        if not marked or any(
+            str(value).endswith(STAND_IN_MARK) for value in result.values_of(names)
+        ):
             return ""
-        return MARK
+        return STAND_IN_MARK
 
     def population(self) -> str:
         """Names the population. A name with spaces, such as "given in the scenario", goes last."""
@@ -162,7 +164,7 @@ class Labels:
         padded = [
             name
             for name in _COMPARED[1:]
-            if name not in first.derived and self.describe(first, [name]).endswith(MARK)
+            if name not in first.derived and self.describe(first, [name]).endswith(STAND_IN_MARK)
         ]
         return self._alike(
             results, [n for n in self._order if n in (*LINK, SIZE, "page", *padded, *also)]

@@ -54,8 +54,6 @@ FORMATS: dict[str, Format] = {
     "value_ms": milliseconds,
     "increase_pct": signed_percent,
     "increase_ms": signed_milliseconds,
-    "added_pct": signed_percent,
-    "added_ms": signed_milliseconds,
 }
 
 

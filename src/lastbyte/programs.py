@@ -88,9 +88,10 @@ def _output(name: str, *arguments: str) -> str:
 
 
 def _build_hash() -> str:
-    """A hash of client, server, link and testbed. The analysis may change before a run resumes."""
+    """A hash of the code that measures. The analysis may change before a run resumes."""
     digest = hashlib.sha256()
     sweeping = [path for part in _SWEEPING for path in sorted(folder().glob(f"lastbyte-{part}*"))]
-    for path in sweeping + sorted((PACKAGE / "testbed").rglob("*.py")):
+    seeds_and_stopping = [PACKAGE / "scenario/link.py", PACKAGE / "paired.py"]
+    for path in sweeping + seeds_and_stopping + sorted((PACKAGE / "testbed").rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

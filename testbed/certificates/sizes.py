@@ -59,10 +59,14 @@ def _uncompressed(chain: Chain, role: Role, total: int) -> Layout:
     return Layout(chain, Detail.BARE, max(total, _smallest(chain, role, Detail.BARE)))
 
 
+def lone_leaf(chain: Chain) -> Chain:
+    """The smallest chain that has the same leaf key."""
+    return Chain(chain.key, "p256", 0, ocsp=chain.ocsp)
+
+
 def _stand_in(chain: Chain, role: Role, flight_bytes: int) -> Layout:
     """An uncompressed chain of this length on the wire, with smaller keys if its own do not fit."""
-    lone_leaves = [Chain(key, "p256", 0, ocsp=chain.ocsp) for key in (chain.key, "p256")]
-    for each in (chain, *lone_leaves):
+    for each in (chain, lone_leaf(chain), lone_leaf(replace(chain, key="p256"))):
         size = flight_bytes - _overhead_bytes(each, Detail.BARE)
         if size >= (smallest := _smallest(each, role, Detail.BARE)):
             break

@@ -57,7 +57,7 @@ class Profile:
             "protocol": self.cell.protocol,
             "cipher": self.cell.cipher,
             "resumption": self.cell.resumption,
-            "record-size": self.cell.record_size,
+            "record-size": self.cell.record_size_bytes,
             "providers": ":".join(self.cell.providers),
             "ocsp": self.credentials.ocsp,
             "congestion": self.cell.congestion,

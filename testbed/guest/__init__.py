@@ -11,12 +11,9 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 from lastbyte import programs
 from lastbyte.errors import LastbyteError
-
-Clock = Literal["real", "virtual"]
 
 IMAGE = Path(__file__).resolve().parents[2] / "build" / "guest"
 QEMU = f"qemu-system-{platform.machine()}"
@@ -26,7 +23,7 @@ MACHINES = {
     "aarch64": ("virt", "neoverse-n1", "ttyAMA0"),
 }
 # In virtual time an instruction takes a nanosecond, and idle time is skipped.
-CLOCKS = {"real": [], "virtual": ["-icount", "shift=0,sleep=off"]}
+VIRTUAL_TIME = ("-icount", "shift=0,sleep=off")
 KERNEL_OPTIONS = "quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0"
 
 # Nothing is read from the host or written to it during a sample: the programs, their libraries
@@ -59,12 +56,11 @@ def unavailable() -> str | None:
 
 
 def run(
-    argv: Sequence[str | Path], *, clock: Clock, shared: Path, timeout: float, cores: int = 1
+    argv: Sequence[str | Path], *, shared: Path, timeout: float
 ) -> subprocess.CompletedProcess[str]:
     """Runs `argv` as root, in the current directory. Only what it writes in `shared` is kept.
 
-    `timeout` is in the host's seconds, and raises subprocess.TimeoutExpired. Several cores run
-    in parallel on the real clock, and in turns on the virtual one.
+    `timeout` is in the host's seconds, and raises subprocess.TimeoutExpired.
     """
     if reason := unavailable():
         raise LastbyteError(reason)
@@ -73,7 +69,7 @@ def run(
         job = Path(scratch)
         (job / "script").write_text(_script(argv, shared))
         machine = subprocess.run(
-            _qemu(clock, cores, job, shared),
+            _qemu(job, shared),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -110,12 +106,11 @@ def _shared_libraries() -> set[str]:
     return {word for word in listing.split() if word.startswith("/") and ".so" in word}
 
 
-def _qemu(clock: Clock, cores: int, job: Path, shared: Path) -> list[str]:
+def _qemu(job: Path, shared: Path) -> list[str]:
     machine, processor, console = MACHINES[platform.machine()]
     return [
         *(QEMU, "-accel", "tcg", "-machine", machine, "-cpu", processor, "-m", "4G"),
-        *("-smp", str(cores)),
-        *("-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", *CLOCKS[clock]),
+        *("-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", *VIRTUAL_TIME),
         *("-kernel", str(IMAGE / "kernel"), "-initrd", str(IMAGE / "initrd")),
         *("-append", f"console={console} {KERNEL_OPTIONS}"),
         *_share("host", Path("/"), "readonly=on"),

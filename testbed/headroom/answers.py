@@ -88,7 +88,7 @@ def _answer(cell: Cell, visit: Cell, found: search.Search | None) -> Answer:
     if not found.fits:
         return Answer(cell, visit, Outcome.NEVER_FITS, wait_ms=wait_ms)
     spare_bytes = _spare_bytes(cell, found.fits)
-    lone_leaf = replace(cell, chain=probes.lone_leaf(cell.chain), compression="none")
+    lone_leaf = replace(cell, chain=sizes.lone_leaf(cell.chain), compression="none")
     over = Outcome.NEVER_FITS if found.fits < probes.flight_bytes(lone_leaf) else Outcome.OVER
     return Answer(cell, visit, over if spare_bytes < 0 else Outcome.FITS, spare_bytes, wait_ms)
 

@@ -2,9 +2,9 @@
 
 from dataclasses import asdict, replace
 
-from lastbyte.scenario import Cell, Chain
+from lastbyte.scenario import Cell
 from lastbyte.scenario.connection import Request
-from lastbyte.scenario.link import LINK_KEYS
+from lastbyte.scenario.link import ETHERNET_HEADER_BYTES, LINK_KEYS
 from lastbyte.testbed.certificates import sizes
 
 SMALLEST_FLIGHT_BYTES = 800
@@ -12,7 +12,6 @@ LARGEST_FLIGHT_BYTES = 65_000
 _CLEAR_RTT_MS = 100
 """At this RTT, an extra round trip is clearly longer than either end's computation."""
 _LONGEST_WINDOW_MS = 1000
-_ETHERNET_HEADER_BYTES = 14
 
 
 def flight_bytes(cell: Cell) -> int:
@@ -24,7 +23,7 @@ def flight_bytes(cell: Cell) -> int:
 
 def byte_ms(cell: Cell) -> float:
     """The time that the link takes for each byte of a full segment."""
-    with_headers = (cell.mtu + _ETHERNET_HEADER_BYTES) / cell.segment_bytes
+    with_headers = (cell.mtu + ETHERNET_HEADER_BYTES) / cell.segment_bytes
     return with_headers * 0.008 / cell.bandwidth_mbit
 
 
@@ -53,14 +52,9 @@ def steady(cell: Cell) -> Cell:
     )
 
 
-def lone_leaf(chain: Chain) -> Chain:
-    """The smallest chain that has the same leaf key."""
-    return Chain(chain.key, "p256", 0, ocsp=chain.ocsp)
-
-
 def with_flight(cell: Cell, wanted_bytes: int) -> Cell:
     """Pads the chain to a flight of `wanted_bytes`. A chain already over that gets smaller keys."""
-    leaf = lone_leaf(cell.chain)
+    leaf = sizes.lone_leaf(cell.chain)
     for chain in (cell.chain, leaf, replace(leaf, key="p256")):
         smallest = sizes.layout(chain)
         if (padding := wanted_bytes - smallest.flight_bytes) >= 0:

@@ -59,7 +59,7 @@ def _verify(profile: Profile, row: Message) -> None:
         "group": cell.group.base,
         "cipher": cell.cipher,
         "signature": "none" if resumed else profile.credentials.signature,
-        "retried": int(cell.first_share is not None),
+        "retried": int(cell.needs_retry),
         "resumed": int(resumed),
         "early_data_accepted": int(cell.resumption == "0rtt"),
         "client_authenticated": int(cell.client_chain is not None),

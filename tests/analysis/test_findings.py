@@ -79,6 +79,26 @@ def test_two_modes_are_told(tmp_path):
     )
 
 
+def test_a_failure_is_not_in_the_slower_mode(tmp_path):
+    def times(cell, sample):
+        return {"ttlb_ms": None if sample >= 80 else 200 + 50 * (sample < 20)}
+
+    said = found(run_of(tmp_path, PAIR + "grid: {rtt: 50ms}", change=times))
+    assert "25% of connections took 50.0 ms more" in said["Two modes"]
+
+
+@pytest.mark.parametrize(("link", "window"), [("ip: 4", "14,720"), ("ip: 6, mtu: 1280", "12,320")])
+def test_quics_initial_window_follows_the_route(tmp_path, link, window):
+    def times(cell, sample):
+        is_new = cell["config"] == "new"
+        flight = {"quic_flight_bytes": 17_000 if is_new else 3000}
+        return flight | dict.fromkeys(["handshake_ms", "ttfb_ms", "ttlb_ms"], 201 + 100 * is_new)
+
+    text = PAIR + f"grid: {{rtt: 100ms, protocol: h3, quic_retry: true, {link}}}"
+    said = found(run_of(tmp_path, text, change=times))
+    assert f"QUIC's initial window of {window} bytes" in said["Round trips"]
+
+
 def test_noise_is_called_noise(tmp_path, capsys):
     text = PAIR.replace("mldsa65", "rsa2048") + "grid: {rtt: 100ms, jitter: 10ms}"
     run = Run(run_of(tmp_path, text))

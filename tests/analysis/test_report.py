@@ -21,7 +21,7 @@ from simulated import PAIR, row_of, run_of
 import lastbyte
 from lastbyte import scenario
 from lastbyte.analysis import publish
-from lastbyte.analysis.report import terminal
+from lastbyte.analysis.report import tables, terminal
 from lastbyte.analysis.report.reading import Reading
 from lastbyte.analysis.run import Run
 from lastbyte.commands.report import report
@@ -135,6 +135,12 @@ def test_no_number_is_cut_off_in_80_columns(tmp_path, capsys, monkeypatch, timeo
     assert "…" not in table
     assert max(map(len, table.splitlines())) <= 80
     assert "hybrid+mldsa44" in table.split("Time to last byte in ms")[1]
+
+
+def test_each_kind_of_handshake_has_its_own_row(tmp_path):
+    keys = "protocol: [h1, h2], hello: [minimal, browser], client_initcwnd: [10, 20]"
+    run = Run(run_of(tmp_path, PAIR + f"grid: {{rtt: [10ms, 20ms], {keys}}}"))
+    assert len(tables.handshakes(run, simulated.labels_of(run)).rows) == 2 * 2 * 2
 
 
 KEYS = {

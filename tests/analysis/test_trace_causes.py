@@ -209,7 +209,7 @@ def test_on_netem(guest, tmp_path):
     order, result = tmp_path / "order", tmp_path / "result"
     order.write_bytes(pickle.dumps((scenario, originals)))
     command = [sys.executable, "-c", IN_GUEST, order, result]
-    process = guest.run(command, clock="virtual", shared=tmp_path, timeout=300)
+    process = guest.run(command, shared=tmp_path, timeout=300)
     assert process.returncode == 0, process.stderr
     replays = pickle.loads(result.read_bytes())
     traces = explained(originals, replays)

@@ -106,7 +106,7 @@ def test_nothing_is_measured_for_a_bad_record(tmp_path, command, path, value, ex
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (json.dumps({"format": runfolder.FORMAT + 1}), "upgrade lastbyte"),
+        (json.dumps({"format": runfolder.record.FORMAT + 1}), "upgrade lastbyte"),
         ('{\n"format": 1', "run.json:2: is damaged"),
         ('{"format": 1}', "damaged"),
         ("[]", "damaged"),

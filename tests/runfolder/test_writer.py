@@ -57,7 +57,7 @@ def test_a_spreadsheet_finds_no_formula(run):
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"])))
 def test_escaping_loses_nothing(text):
-    assert runfolder.unescape(runfolder.escape(text)) == text
+    assert runfolder.columns.unescape(runfolder.columns.escape(text)) == text
 
 
 def test_a_line_torn_anywhere_is_dropped(run):

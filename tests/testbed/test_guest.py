@@ -29,7 +29,7 @@ def shared(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def result(guest, shared):
-    return guest.run(["sh", "-c", SCRIPT, shared], clock="virtual", shared=shared, timeout=300)
+    return guest.run(["sh", "-c", SCRIPT, shared], shared=shared, timeout=300)
 
 
 def test_status_and_errors_come_back(result):

@@ -125,13 +125,14 @@ def test_capacity_has_each_distinct_handshake_once(tmp_path):
         configs:
           full: {group: x25519, chain: rsa2048}
           early: {group: x25519, chain: rsa2048, resumption: 0rtt}
+          second-share: {group: x25519, chain: p256, hello: browser, first_share: X25519MLKEM768}
         grid:
           - {rtt: [1ms, 2ms], size: [1, 2]}
           - {config: full, rtt: 1ms, record_size: 512}
     """
     measured = capacity.measure(load(str(write_scenario(tmp_path, text))))
     rows = {row["name"]: row for row in measured}
-    assert set(rows) == {"early", "full", "full, record_size_bytes 512"}
+    assert set(rows) == {"early", "full", "full, record_size_bytes 512", "second-share"}
     assert (rows["full"]["signature"], rows["early"]["signature"]) == (
         "rsa_pss_rsae_sha256",
         "none",
@@ -149,7 +150,7 @@ def test_the_command_writes_its_folder(tmp_path):
     out = tmp_path / "out"
     said = lastbyte("speed", write_scenario(tmp_path, text), "--out", out, "--rounds", 6).stdout
     assert "=<b>$x$ (stand-in)" in said
-    assert "user's server needs a socket: theirs" in said
+    assert "user's server or client needs a socket: theirs" in said
     assert not (tmp_path / "started").exists()
 
     rows = read_csv(out / "speed.csv")

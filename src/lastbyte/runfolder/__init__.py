@@ -1,25 +1,21 @@
 """The run folder: `run.json` says what was run, and `samples.csv` has a row for each sample."""
 
-from lastbyte.runfolder.columns import MEASURED, PERCENTILES, csv_line, csv_prefix, escape, unescape
+from lastbyte.runfolder.columns import MEASURED, PERCENTILES, csv_line, csv_prefix
 from lastbyte.runfolder.files import inspecting, refuse_link, refuse_used, replace, writing
-from lastbyte.runfolder.record import FORMAT, RECORD, planned_samples, read_record
+from lastbyte.runfolder.record import planned_samples, read_record
 from lastbyte.runfolder.writer import RunWriter
 
 __all__ = [
-    "FORMAT",
     "MEASURED",
     "PERCENTILES",
-    "RECORD",
     "RunWriter",
     "csv_line",
     "csv_prefix",
-    "escape",
     "inspecting",
     "planned_samples",
     "read_record",
     "refuse_link",
     "refuse_used",
     "replace",
-    "unescape",
     "writing",
 ]

@@ -34,10 +34,7 @@ class RunWriter:
             raise UsageError(f"cannot make the folder {path}: {error.strerror}") from None
         with _locked(path) as lock:
             refuse_used(path)
-            writer = cls(
-                path,
-                {"format": FORMAT, "settled": {}, **record},
-            )
+            writer = cls(path, {"format": FORMAT, "settled": {}, **record})
             writer._rewrite([])
             writer._lock = lock.pop_all()
         return writer

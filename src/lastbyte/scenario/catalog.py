@@ -101,12 +101,13 @@ class Catalog:
             "page": self._page,
             "network": self.networks.named,
             "providers": lambda node: tuple(
-                str(self._path(node, name)) if "/" in name else name for name in key.read(node)
+                str(self.path(node, name)) if "/" in name else name for name in key.read(node)
             ),
         }
         return readers.get(key.name.rpartition(".")[2], key.read)(node)
 
-    def _path(self, node: Node, text: str) -> Path:
+    def path(self, node: Node, text: str) -> Path:
+        """Relative to the scenario's folder, or to the working directory if `--set` gave it."""
         directory = Path() if node.line.startswith("--set") else self.directory
         return (directory / text).absolute()
 
@@ -154,7 +155,7 @@ class Catalog:
         if known := self.pages.find(name):
             return known
         text, number = split_page_number(name)
-        path = self._path(node, text)
+        path = self.path(node, text)
         if not {".", "/"} & set(text):
             return self.pages.named(node)
         if (path, name) not in self._recorded_pages:
@@ -166,7 +167,7 @@ class Catalog:
 
         path = read_line(node)
         try:
-            content = read_bytes(self._path(node, path))
+            content = read_bytes(self.path(node, path))
         except ScenarioError as error:
             node.fail(str(error))
         return read_template(content, path, node)

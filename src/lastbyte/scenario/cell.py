@@ -63,10 +63,6 @@ class Cell(Link, Request, Handshake):
         return *self.values_of(HANDSHAKE_KEYS), congestion, ip
 
     @property
-    def record_size(self) -> int | None:
-        return self.record_size_bytes
-
-    @property
     def stand_in(self) -> bool:
         parts = (self.group, self.chain, self.client_chain)
         return self.compression != "none" or any(part and part.stand_in for part in parts)

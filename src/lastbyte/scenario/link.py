@@ -10,6 +10,8 @@ from lastbyte.scenario.values import COUNT, PERCENTAGE, RATE, TIME, WORD, Choice
 
 IP_HEADER_BYTES = {4: 20, 6: 40}
 TCP_HEADER_BYTES = 32  # with timestamps
+UDP_HEADER_BYTES = 8
+ETHERNET_HEADER_BYTES = 14
 
 
 class _IpVersion(Quantity):

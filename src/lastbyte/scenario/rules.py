@@ -122,7 +122,7 @@ def _stand_in(cell: Cell) -> Iterator[Refusal]:
 
 
 def _user_server(cell: Cell) -> Iterator[Refusal]:
-    if cell.server and cell.record_size:
+    if cell.server and cell.record_size_bytes:
         yield (
             "record_size",
             "cannot be passed to your server; set it in that server's configuration",

@@ -38,6 +38,15 @@ def test_merging_saves_frames_and_keeps_the_time(tmp_path, importable):
     assert merged_ms == pytest.approx(single_ms, rel=0.02)
 
 
+def test_a_response_that_ends_with_a_full_segment_is_not_early(tmp_path):
+    # Each record fills a segment. The response's header has 43 bytes.
+    full = 1426 * 255 - 43
+    link = "rtt: 800ms, bandwidth: 20Mbit, initcwnd: 400, record_size: 1426"
+    text = PLAIN + f"samples: 1\ngrid: {{{link}, size: [{full - 1}, {full}]}}"
+    shorter, longer = sweep(tmp_path, text, link="tun")
+    assert longer["ttlb_ms"] == pytest.approx(shorter["ttlb_ms"], abs=5)
+
+
 @pytest.mark.parametrize(
     "keys",
     [{"loss_pct": 0.1}, {"jitter_ms": 1}, {"congestion": "bbr"}, {"uplink_mbit": 10}],

@@ -91,7 +91,7 @@ def _columns(fields: Mapping[str, Node]) -> dict[str, Node]:
 
 def _log_path(node: Node, catalog: Catalog) -> Path:
     text = node.text("a log's path")
-    path = (Path() if node.line.startswith("--set") else catalog.directory) / text
+    path = catalog.path(node, text)
     try:
         path.stat()
     except OSError as error:
