@@ -17,6 +17,7 @@ struct job {
     long timeout;        /* one for all jobs in flight together, so that they expire in order */
     long start;          /* on the monotonic clock */
     long round_trip;     /* of the link, or 0 if it is not known */
+    bool is_short;       /* too short for the end of slow start to change its time */
     long gap;            /* how long after it the next job may start */
     bool only_holds;     /* makes no connection, and holds the lane for others until released */
     bool fetches_ticket; /* a full handshake, whose ticket later jobs resume with */

@@ -125,8 +125,10 @@ void lag_note_failure(struct lane_lag *lane) {
 
 /* A wait that delayed nothing could still end slow start. Half of that growth is safe, since
  * one wait can shorten the least round trip that the sender has seen, and another lengthen one. */
-static int64_t harmless_wait(int64_t round_trip) {
-    return MIN(round_trip / 8, MOST_GROWTH) / 2;
+static int64_t harmless_wait(const struct lane_lag *lane, int64_t round_trip) {
+    /* A short sample only has to stay clear of the loss probe, which comes after two round trips.
+     */
+    return MIN(lane->is_short ? round_trip / 4 : round_trip / 16, MOST_GROWTH / 2);
 }
 
 /* Each of netem's timers that the sample met in turn counts as late as the average probe. The
@@ -141,11 +143,11 @@ static int64_t lag_of_timers(const struct lag_clock *clock, int64_t elapsed, int
 int64_t lag_of_sample(const struct lag_clock *clock, int64_t elapsed, int64_t round_trip) {
     const struct lane_lag *lane = clock->lane;
     int64_t delay = clock->lag + lane->possible_lag + lag_of_timers(clock, elapsed, round_trip);
-    return MAX(delay, lane->longest_wait - harmless_wait(round_trip));
+    return MAX(delay, lane->longest_wait - harmless_wait(lane, round_trip));
 }
 
 int64_t lag_of_slow_start(const struct lane_lag *lane, int64_t elapsed, int64_t round_trip) {
-    bool may_have_ended = lane->slow_start_wait > harmless_wait(round_trip);
+    bool may_have_ended = lane->slow_start_wait > harmless_wait(lane, round_trip);
     return may_have_ended ? MAX(elapsed - SLOW_START_ROUND_TRIPS * round_trip, 0) : 0;
 }
 
@@ -156,7 +158,7 @@ int64_t lag_of_held_lane(struct lane_lag *lane, int64_t elapsed, int64_t round_t
 }
 
 double lag_wait_share(const struct lane_lag *lane, int64_t round_trip) {
-    double limit = harmless_wait(round_trip) + MILLISECOND / 2;
+    double limit = harmless_wait(lane, round_trip) + MILLISECOND / 2;
     return crew_lag->link_makes_up_for_lag ? lane->longest_wait / limit : 0;
 }
 

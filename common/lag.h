@@ -45,8 +45,9 @@ struct lane_lag {
     _Atomic int64_t possible_lag;    /* the largest delay that may or may not have hit the sample */
     _Atomic int64_t longest_wait;    /* of any event, whether or not it delayed the sample */
     _Atomic int64_t slow_start_wait; /* the longest that began before `slow_start_until` */
-    /* The client writes it when the sample starts. Every program reads it. */
+    /* The client writes both when the sample starts. Every program reads the first. */
     int64_t slow_start_until;
+    bool is_short; /* too short for the end of slow start to change its time */
     /* The client alone: the crew's probe totals when the sample started. */
     int64_t probes_before, probes_lag_before;
 };

@@ -11,6 +11,9 @@
 
 #define INPUT_CAPACITY 65536
 
+/* The buffer that was released last. Allocating one for each packet was slow. */
+static void *spare_input;
+
 int stream_socket(const union address *local) {
     int descriptor = address_socket(local, SOCK_STREAM);
     socket_set(descriptor, IPPROTO_TCP, TCP_NODELAY, true);
@@ -25,8 +28,11 @@ void stream_open(struct stream *stream, int socket, struct lag_clock *clock,
 }
 
 static void release_input(struct stream *stream) {
-    free(stream->input);
-    stream->input = NULL;
+    if (stream->input != NULL) {
+        free(spare_input);
+        spare_input = stream->input;
+        stream->input = NULL;
+    }
 }
 
 void stream_close(struct stream *stream, bool abort) {
@@ -58,7 +64,8 @@ static ssize_t read_ahead(struct stream *stream) {
         errno = EAGAIN;
         return -1;
     }
-    stream->input = require_memory(malloc(INPUT_CAPACITY));
+    stream->input = spare_input ?: require_memory(malloc(INPUT_CAPACITY));
+    spare_input = NULL;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec))];
     struct msghdr message = {
         .msg_iov = &(struct iovec){stream->input, INPUT_CAPACITY},

@@ -270,21 +270,17 @@ void relay_open(void) {
     }
 }
 
-/* Waking costs as much as a packet, so a packet may wait a thousandth of its delay for others. */
-static int64_t next_wake_up(void) {
-    const struct packet *next = schedule_peek(&in_transit);
-    if (next == NULL) {
-        return INT64_MAX;
-    }
-    int64_t patience = ways[next->frame->facts.lane][UP].pipe.shape.delay / 1000;
-    return schedule_next(&in_transit) + MIN(patience, 100 * MICROSECOND);
+/* Waking costs as much as a packet, so a packet may wait 0.2% of its delay for others. */
+static int64_t patience_of(const void *item) {
+    const struct packet *packet = item;
+    return MIN(ways[packet->frame->facts.lane][UP].pipe.shape.delay / 500, 200 * MICROSECOND);
 }
 
 void relay_run(void) {
     struct watcher input = {.ready = read_shapes, .descriptor = STDIN_FILENO};
     loop_watch(&input, EPOLLIN);
     while (input.events != 0) {
-        process_turn(next_wake_up());
+        process_turn(schedule_deadline(&in_transit, patience_of));
         accept_released_lanes();
         deliver_due();
         collect_answers();

@@ -1,6 +1,7 @@
 #include "link/schedule.h"
 
 #include <stdbool.h>
+#include <sys/param.h>
 
 #include "common/require.h"
 
@@ -27,8 +28,18 @@ int64_t schedule_next(const struct schedule *schedule) {
     return schedule->size > 0 ? schedule->heap[0].time : INT64_MAX;
 }
 
-void *schedule_peek(const struct schedule *schedule) {
-    return schedule->size > 0 ? schedule->heap[0].item : NULL;
+static int64_t deadline_under(const struct schedule *schedule, size_t place, int64_t deadline,
+                              int64_t (*patience)(const void *item)) {
+    if (place >= schedule->size || schedule->heap[place].time >= deadline) {
+        return deadline;
+    }
+    deadline = MIN(deadline, schedule->heap[place].time + patience(schedule->heap[place].item));
+    deadline = deadline_under(schedule, 2 * place + 1, deadline, patience);
+    return deadline_under(schedule, 2 * place + 2, deadline, patience);
+}
+
+int64_t schedule_deadline(const struct schedule *schedule, int64_t (*patience)(const void *item)) {
+    return deadline_under(schedule, 0, INT64_MAX, patience);
 }
 
 void *schedule_take(struct schedule *schedule) {

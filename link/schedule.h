@@ -20,5 +20,6 @@ struct schedule {
 void schedule_add(struct schedule *schedule, int64_t time, void *item);
 /* INT64_MAX when it is empty. */
 int64_t schedule_next(const struct schedule *schedule);
-void *schedule_peek(const struct schedule *schedule);
+/* The latest time at which no item has waited for longer than its own `patience`. */
+int64_t schedule_deadline(const struct schedule *schedule, int64_t (*patience)(const void *item));
 void *schedule_take(struct schedule *schedule);

@@ -43,7 +43,7 @@ class Reading:
 
     @property
     def sample_name(self) -> str:
-        pages = {bool(cell["page"]) for cell in self.run.scenario["cells"]}
+        pages = {cell["page"] is not None for cell in self.run.scenario["cells"]}
         return "sample" if len(pages) > 1 else "page load" if True in pages else "connection"
 
     def why_faster(self, result: Result, change_ms: Estimate, metric: str = "ttlb") -> str:

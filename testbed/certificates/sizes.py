@@ -94,6 +94,7 @@ def der_bytes(chain: Chain, role: Role = "server") -> int:
     return chain.size_bytes or smallest
 
 
+@cache
 def approximate_bytes(chain: Chain) -> int:
     """The certificates, the staple and the handshake's signature."""
     return der_bytes(chain) + len(model.staple(chain, Detail.FULL)) + _signature_bytes(chain)

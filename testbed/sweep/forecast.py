@@ -18,6 +18,7 @@ MERGED_SEGMENT_CPU_MS = 0.003
 UNMERGED_SEGMENTS = 250  # the first of each flight, in slow start
 QUIC_PACKET_CPU_MS = {"dense": 0.026, "sparse": 0.048}  # the programs also handle the ACKs
 SOCKETS_CPU_MS = 0.45
+USUAL_PACKETS_CPU_MS = 8
 HEAVY_CPU_MS = 20
 KEY_SHARE_BYTES = 1200
 
@@ -29,9 +30,16 @@ class Forecast:
     slowest_ms: float
     """Of a thousand samples."""
     packets_cpu_ms: float
+    peak_load: float
+    """The share of a core that its packets take while the link is full."""
     buffered_bytes: int
     """The most that its sockets hold."""
     connections: int
+
+    @property
+    def bulk_cpu_ms(self) -> float:
+        """The part of the packets' CPU time that only a long transfer has."""
+        return max(self.packets_cpu_ms / self.connections - USUAL_PACKETS_CPU_MS, 0)
 
     @property
     def is_heavy(self) -> bool:
@@ -55,12 +63,13 @@ def forecast(cell: Cell) -> Forecast:
     # Loss holds the window near 1.2 / sqrt(loss), and each lost SYN doubles a wait of a second.
     total_ms = clean_ms + packets / connections * cell.rtt_ms * math.sqrt(loss) / 1.2 + 2000 * loss
     losses_in_a_row = math.log(1000) / -math.log(2 * loss) if loss else 0
+    each_cpu_ms = _packets_cpu_ms(cell, packets / connections, segment * byte_ms)
     return Forecast(
         handshake_ms=2 * cell.rtt_ms + flight * byte_ms,
         total_ms=total_ms,
         slowest_ms=clean_ms + 2 * (total_ms - clean_ms) + 1000 * (2**losses_in_a_row - 1),
-        packets_cpu_ms=connections
-        * (SOCKETS_CPU_MS + _packets_cpu_ms(cell, packets / connections, segment * byte_ms)),
+        packets_cpu_ms=connections * (SOCKETS_CPU_MS + each_cpu_ms),
+        peak_load=connections * each_cpu_ms / (packets * segment * byte_ms),
         buffered_bytes=min(sum(sizes) if cell.page else cell.size_bytes, LARGEST_SEND_BUFFER),
         connections=connections,
     )

@@ -1,6 +1,8 @@
 """The sweep's loop: keeps every crew's schedule full, and has each finished sample judged."""
 
 import math
+import os
+import random
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,6 +13,7 @@ from lastbyte.scenario import Cell
 from lastbyte.selection import baselines
 from lastbyte.testbed.ends.profiles import Profile
 from lastbyte.testbed.host.child import Message
+from lastbyte.testbed.host.usage import UsageMeter
 from lastbyte.testbed.sweep import pace
 from lastbyte.testbed.sweep.agenda import Agenda, slowest_first
 from lastbyte.testbed.sweep.crew import POLL_INTERVAL_S, Crew
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
     from lastbyte.testbed.sweep.precision import Comparisons
 
 LANES_PER_CREW = 3000
-REPORT_INTERVAL_S = 0.5
+REPORT_INTERVAL_S = 0.25
 
 
 class _InFlight(NamedTuple):
@@ -58,15 +61,18 @@ class Sweep:
 
     def run(self) -> Iterator[Event]:
         reported_at = 0.0
+        meter = UsageMeter(os.getpid())
         while self._unfinished:
             for crew, watches in self._watches.items():
                 yield from self._judge(crew, watches.review(crew.collect()))
                 if crew.booked_s < pace.BOOK_AHEAD_S / 2:
                     crew.start([*self._next_jobs(crew), *watches.canaries()])
-            if time.monotonic() - reported_at > REPORT_INTERVAL_S:
-                reported_at = time.monotonic()
+            if (since_s := time.monotonic() - reported_at) > REPORT_INTERVAL_S:
+                reported_at += since_s
+                self._referee.pace.learn_load(meter.read().cpu_ms / 1000, since_s)
                 yield self._progress()
-            time.sleep(POLL_INTERVAL_S)
+            # At a fixed interval, this loop could delay a sample at the same point on every try.
+            time.sleep(POLL_INTERVAL_S * random.uniform(0.5, 1.5))
 
     def _fill_agenda(self) -> None:
         groups = slowest_first(

@@ -13,20 +13,25 @@ START_UP_S = 6
 
 # How many cores a crew may keep busy. A little above these, waits grow without bound.
 CREW_CAPACITY = 1.5
-HANDSHAKE_CAPACITY = 0.95  # most of a handshake is the server's, which has one thread
-USER_PROGRAM_SLOWDOWN = (
-    4  # we cannot see one handshake wait for another there, so that must be rare
-)
+SLOW_LINK_CAPACITY = 1.75  # where a handshake takes over SLOW_HANDSHAKE_MS, and has a larger budget
+SLOW_HANDSHAKE_MS = 150
+BULK_CAPACITY = 0.72  # most of a long transfer is the link program's, which has one thread too
+HANDSHAKE_CAPACITY = 0.8  # most of a handshake is the server's, which has one thread
+# In the user's program we cannot see one handshake wait for another, so that must be rare.
+USER_PROGRAM_SLOWDOWN = 4
 REDO_SLOWDOWN = 3
 
 FASTEST, SLOWEST = 0.5, 64.0
 HOPELESS_STREAK = 20  # samples over budget in a row, at the slowest pace
 FULL_RECOVERY_FROM = 8  # the slowdown at which RECOVER applies in full
+FULL_RECOVERY_AFTER = 100  # or this many samples in a row within their budget
 AMPLE_ROOM = 0.6  # of the budget
 # How much the logarithm of the slowdown changes in the time that one sample takes.
 SLOW_DOWN = 0.3
 RECOVER = -0.15  # toward the forecast pace, while there is room to spare
 CREEP = -0.01  # otherwise, to find out whether a faster pace works
+MOST_LOAD = 0.84  # of all the cores
+LOAD_RESPONSE_S = 0.8
 WEIGHT = 0.05  # of one sample in the running average
 
 
@@ -62,8 +67,14 @@ def gap_ms(guess: Forecast, handshake_cpu_ms: float, load_in_flight: float = 0) 
     if guess.is_heavy:
         return guess.total_ms + guess.packets_cpu_ms
     handshake_cpu_ms *= guess.connections
-    spare = min(max(CREW_CAPACITY - load_in_flight, 0.2), HANDSHAKE_CAPACITY)
-    return max((handshake_cpu_ms + guess.packets_cpu_ms) / CREW_CAPACITY, handshake_cpu_ms / spare)
+    capacity = SLOW_LINK_CAPACITY if guess.handshake_ms > SLOW_HANDSHAKE_MS else CREW_CAPACITY
+    spare = min(max(capacity - load_in_flight, 0.2), HANDSHAKE_CAPACITY)
+    return max(
+        (handshake_cpu_ms + guess.packets_cpu_ms) / capacity,
+        handshake_cpu_ms / spare,
+        # Long transfers leave room for one of them to reach its full rate.
+        guess.bulk_cpu_ms / max(BULK_CAPACITY - guess.peak_load, 0.3),
+    )
 
 
 def estimate_s(scenario: Scenario, lanes: int | None) -> float:
@@ -79,11 +90,15 @@ def estimate_s(scenario: Scenario, lanes: int | None) -> float:
 
 
 class Pace:
-    """A factor on every gap, which follows the lag that the samples report."""
+    """A factor on every gap, which follows the samples' lag and the cores' load."""
 
     def __init__(self) -> None:
-        self.slowdown = 1.0
-        self._misses_at_slowest = 0
+        self._for_lag, self._for_load = 1.0, FASTEST
+        self._misses_at_slowest = self._kept_in_a_row = 0
+
+    @property
+    def slowdown(self) -> float:
+        return min(max(self._for_lag, self._for_load), SLOWEST)
 
     @property
     def is_hopeless(self) -> bool:
@@ -91,15 +106,24 @@ class Pace:
 
     def learn(self, slowdown_at_start: float, share_of_budget: float, wait_share: float) -> None:
         """Steps from the pace that the sample met, since thousands may report on an older pace."""
+        self._kept_in_a_row = 0 if share_of_budget > 1 else self._kept_in_a_row + 1
         if share_of_budget > 1:
             step = SLOW_DOWN
         elif max(share_of_budget, wait_share) < AMPLE_ROOM:
             # The slower the pace, the likelier that other work causes the misses, and not our load.
             slow = min(max(math.log(slowdown_at_start, FULL_RECOVERY_FROM), 0), 1)
-            step = min(CREEP, RECOVER * slow**2)
+            # A long run without a miss shows that whatever slowed the pace has passed.
+            passed = min(self._kept_in_a_row / FULL_RECOVERY_AFTER, 1) * (slowdown_at_start > 1)
+            step = min(CREEP, RECOVER * max(slow, passed) ** 2)
         else:
             step = CREEP
-        self.slowdown *= (slowdown_at_start * math.exp(step) / self.slowdown) ** WEIGHT
-        self.slowdown = min(max(self.slowdown, FASTEST), SLOWEST)
+        self._for_lag *= (slowdown_at_start * math.exp(step) / self._for_lag) ** WEIGHT
+        self._for_lag = min(max(self._for_lag, FASTEST), SLOWEST)
         missed = share_of_budget > 1 and slowdown_at_start == SLOWEST
         self._misses_at_slowest = self._misses_at_slowest + 1 if missed else 0
+
+    def learn_load(self, cpu_s: float, in_s: float) -> None:
+        """A long sample reports its lag only at its end, but an overload shows at once."""
+        load = cpu_s / in_s / len(os.sched_getaffinity(0))
+        response = min(in_s / LOAD_RESPONSE_S, 1)
+        self._for_load = self.slowdown * (load / MOST_LOAD) ** response

@@ -1,10 +1,23 @@
 /* Whatever goes in, the earliest comes out first, and equals keep their order. */
 #include <assert.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "link/schedule.h"
 
 #define ITEMS 5000
+
+static int64_t patience(const void *item) {
+    return *(const int64_t *)item * 7 % 23;
+}
+
+static int64_t deadline_of_all(const struct schedule *schedule) {
+    int64_t least = INT64_MAX;
+    for (size_t place = 0; place < schedule->size; place++) {
+        least = MIN(least, schedule->heap[place].time + patience(schedule->heap[place].item));
+    }
+    return least;
+}
 
 int main(void) {
     static int64_t times[ITEMS];
@@ -19,11 +32,13 @@ int main(void) {
             continue;
         }
         int64_t due = schedule_next(&schedule);
-        int64_t *first = schedule_peek(&schedule);
-        assert(schedule_take(&schedule) == first && *first == due);
+        assert(schedule_deadline(&schedule, patience) == deadline_of_all(&schedule));
+        int64_t *first = schedule_take(&schedule);
+        assert(*first == due);
         assert(last == NULL || *first > *last || (*first == *last && first > last));
         last = first;
         taken++;
     }
-    assert(schedule_next(&schedule) == INT64_MAX && schedule_peek(&schedule) == NULL);
+    assert(schedule_next(&schedule) == INT64_MAX &&
+           schedule_deadline(&schedule, patience) == INT64_MAX);
 }

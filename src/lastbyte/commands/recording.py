@@ -4,8 +4,10 @@ import shlex
 import sys
 import time
 from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -97,7 +99,10 @@ def _new_record(plan: Plan) -> dict[str, Any]:
 
 
 def _facts(events: Iterator[Event]) -> dict[str, Any]:
-    first = next(events)
+    # The report's libraries take a second to import, and a core is free while the testbed starts.
+    with ThreadPoolExecutor() as pool:
+        pool.submit(import_module, "lastbyte.analysis.report.publishing")
+        first = next(events)
     assert isinstance(first, Started)
     return first.facts
 

@@ -43,8 +43,8 @@ def test_a_response_that_ends_with_a_full_segment_is_not_early(tmp_path):
     full = 1426 * 255 - 43
     link = "rtt: 800ms, bandwidth: 20Mbit, initcwnd: 400, record_size: 1426"
     text = PLAIN + f"samples: 1\ngrid: {{{link}, size: [{full - 1}, {full}]}}"
-    shorter, longer = sweep(tmp_path, text, link="tun")
-    assert longer["ttlb_ms"] == pytest.approx(shorter["ttlb_ms"], abs=5)
+    shorter, longer = sweep(tmp_path, text, link="tun").ttlb_ms
+    assert longer == pytest.approx(shorter, abs=5)
 
 
 @pytest.mark.parametrize(

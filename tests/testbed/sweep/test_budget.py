@@ -1,6 +1,7 @@
 """The testbed knows its own error, and keeps no number that it has distorted."""
 
 import json
+import os
 import time
 
 import pandas as pd
@@ -14,6 +15,7 @@ from lastbyte.scenario import load
 from lastbyte.testbed.sweep import pace
 from lastbyte.testbed.sweep.agenda import Agenda
 from lastbyte.testbed.sweep.forecast import forecast
+from lastbyte.testbed.sweep.job import Job
 from lastbyte.testbed.sweep.plan import Discarded, Remeasured, Sample
 from lastbyte.testbed.sweep.referee import Referee
 from lastbyte.testbed.sweep.work import CellWork
@@ -148,10 +150,37 @@ def test_the_pace_slows_under_lag_and_recovers():
     for _ in range(800):
         control.learn(control.slowdown, share_of_budget=0.1, wait_share=0.1)
     assert not control.is_hopeless
-    assert control.slowdown < 3  # quickly at first, and then with care
+    assert control.slowdown < 3
     for _ in range(2000):
         control.learn(control.slowdown, share_of_budget=0.1, wait_share=0.1)
     assert control.slowdown < 1
+
+
+def test_the_pace_slows_while_the_cores_are_full_before_any_sample_reports():
+    control, cores = pace.Pace(), len(os.sched_getaffinity(0))
+    for _ in range(8):
+        control.learn_load(cpu_s=0.25 * cores, in_s=0.25)
+    assert control.slowdown > 1.3
+    for _ in range(8):
+        control.learn_load(cpu_s=0.1 * cores, in_s=0.25)
+    assert control.slowdown == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_short"),
+    [
+        ("size: 8KB", True),
+        ("size: 8KB, requests: 3", False),
+        ("size: 8KB, chain.size: 16KB", False),
+        ("size: 8KB, queue: 5", False),
+        ("loss: 1%", False),
+        ("congestion: bbr", False),
+    ],
+)
+def test_only_a_sample_that_slow_start_cannot_affect_may_wait_longer(tmp_path, keys, is_short):
+    text = f"grid: {{group: x25519, chain: p256, rtt: 5ms, {keys}}}"
+    scenario = load(str(write_scenario(tmp_path, text)))
+    assert Job.of(None, scenario, scenario.cells[0], 0, 0).is_short == is_short
 
 
 def test_compared_cells_take_turns_in_a_seeded_order(tmp_path):
