@@ -37,7 +37,7 @@ void jobs_add_line(char *line) {
         {"start", .number = &job->start},
         {"gap", .number = &job->gap},
         {"round-trip", .number = &job->round_trip},
-        {"short", .flag = &job->is_short},
+        {"ignore-slow-start", .flag = &job->ignores_slow_start},
         {"fetch-ticket", .flag = &job->fetches_ticket},
         {"only-hold", .flag = &job->only_holds},
         {0},

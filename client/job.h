@@ -14,10 +14,10 @@ struct job {
     const struct page *page;
     long size; /* of every response's body; 0 with a page from a file */
     long seed;
-    long timeout;        /* one for all jobs in flight together, so that they expire in order */
-    long start;          /* on the monotonic clock */
-    long round_trip;     /* of the link, or 0 if it is not known */
-    bool is_short;       /* too short for the end of slow start to change its time */
+    long timeout;    /* one for all jobs in flight together, so that they expire in order */
+    long start;      /* on the monotonic clock */
+    long round_trip; /* of the link, or 0 if it is not known */
+    bool ignores_slow_start;
     long gap;            /* how long after it the next job may start */
     bool only_holds;     /* makes no connection, and holds the lane for others until released */
     bool fetches_ticket; /* a full handshake, whose ticket later jobs resume with */

@@ -50,7 +50,7 @@ void sample_start(const struct job *job) {
     sample->row.lane = address_lane(&job->source);
     sample->row.only_holds = job->only_holds;
     sample->lane = lane_hold(sample->row.lane, job->seed, job->round_trip);
-    sample->lane->lag.is_short = job->is_short;
+    sample->lane->lag.ignores_slow_start = job->ignores_slow_start;
     sample->lane->has_foreign_client = job->only_holds;
     sample->started_at = clock_now();
     TAILQ_INSERT_TAIL(&running, sample, list);

@@ -126,9 +126,8 @@ void lag_note_failure(struct lane_lag *lane) {
 /* A wait that delayed nothing could still end slow start. Half of that growth is safe, since
  * one wait can shorten the least round trip that the sender has seen, and another lengthen one. */
 static int64_t harmless_wait(const struct lane_lag *lane, int64_t round_trip) {
-    /* A short sample only has to stay clear of the loss probe, which comes after two round trips.
-     */
-    return MIN(lane->is_short ? round_trip / 4 : round_trip / 16, MOST_GROWTH / 2);
+    /* Where slow start does not matter, a wait only has to stay clear of TCP's loss probe. */
+    return MIN(round_trip / (lane->ignores_slow_start ? 4 : 16), MOST_GROWTH / 2);
 }
 
 /* Each of netem's timers that the sample met in turn counts as late as the average probe. The
@@ -147,7 +146,8 @@ int64_t lag_of_sample(const struct lag_clock *clock, int64_t elapsed, int64_t ro
 }
 
 int64_t lag_of_slow_start(const struct lane_lag *lane, int64_t elapsed, int64_t round_trip) {
-    bool may_have_ended = lane->slow_start_wait > harmless_wait(lane, round_trip);
+    bool may_have_ended =
+        !lane->ignores_slow_start && lane->slow_start_wait > harmless_wait(lane, round_trip);
     return may_have_ended ? MAX(elapsed - SLOW_START_ROUND_TRIPS * round_trip, 0) : 0;
 }
 

@@ -47,7 +47,7 @@ struct lane_lag {
     _Atomic int64_t slow_start_wait; /* the longest that began before `slow_start_until` */
     /* The client writes both when the sample starts. Every program reads the first. */
     int64_t slow_start_until;
-    bool is_short; /* too short for the end of slow start to change its time */
+    bool ignores_slow_start; /* an early end of slow start cannot change its time */
     /* The client alone: the crew's probe totals when the sample started. */
     int64_t probes_before, probes_lag_before;
 };

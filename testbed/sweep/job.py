@@ -5,19 +5,16 @@ from typing import Self
 
 from lastbyte.scenario import Cell, Link, Scenario
 from lastbyte.scenario.pages.page import Page
-from lastbyte.testbed.certificates import approximate_bytes
 from lastbyte.testbed.ends.pages import page_file
 from lastbyte.testbed.ends.profiles import Profile
 from lastbyte.testbed.host.child import Options
 from lastbyte.testbed.links.base import CLIENTS, SERVERS, address
 from lastbyte.testbed.links.lanes import Lane
-from lastbyte.testbed.sweep.forecast import KEY_SHARE_BYTES
+from lastbyte.testbed.sweep import slow_start
 
 PERFECT_LINK = Link(rtt_ms=2)
 CHECK_TIMEOUT_MS = 20_000
 HOLD_SLACK_MS = 60_000
-HYSTART_WINDOW = 16
-"""CUBIC never leaves slow start early with a window of fewer segments."""
 
 
 @dataclass(eq=False)
@@ -34,8 +31,7 @@ class Job:
     """Makes no connection, and holds the lane for another program, such as the user's client."""
     requests: int = 1
     page: Page | None = None
-    is_short: bool = False
-    """Whether it is too short for the end of slow start to change its time."""
+    ignores_slow_start: bool = False
     prints_waterfall: bool = False
     starts_at: float = float("inf")
     """On the monotonic clock. The crew sets it."""
@@ -48,7 +44,7 @@ class Job:
         seed = cell.link.seed(scenario.seed, sample)
         job = cls(profile, cell.link, cell.size_bytes, scenario.timeout_ms, gap_s, seed)
         job.requests, job.page, job.only_holds = cell.requests, cell.page, bool(cell.client)
-        job.is_short = _is_short(cell)
+        job.ignores_slow_start = not slow_start.matters(cell)
         return job
 
     @classmethod
@@ -75,14 +71,5 @@ class Job:
             "fetch-ticket": self.fetches_ticket,
             "only-hold": self.only_holds,
             "round-trip": round(self.link.rtt_ms * 1e6),
-            "short": self.is_short,
+            "ignore-slow-start": self.ignores_slow_start,
         }
-
-
-def _is_short(cell: Cell) -> bool:
-    if cell.is_random or cell.protocol == "h3" or cell.congestion not in ("cubic", "reno"):
-        return False  # these also time their packets by the round trips that they measure
-    chains = filter(None, (cell.chain, cell.client_chain))
-    sent = sum(map(approximate_bytes, chains)) + cell.group.server_bytes + cell.group.client_bytes
-    sent += KEY_SHARE_BYTES + sum(cell.response_sizes)
-    return sent <= min(HYSTART_WINDOW, cell.queue) * cell.segment_bytes

@@ -14,7 +14,7 @@ START_UP_S = 6
 # How many cores a crew may keep busy. A little above these, waits grow without bound.
 CREW_CAPACITY = 1.5
 SLOW_LINK_CAPACITY = 1.75  # where a handshake takes over SLOW_HANDSHAKE_MS, and has a larger budget
-SLOW_HANDSHAKE_MS = 150
+SLOW_HANDSHAKE_MS = 300
 BULK_CAPACITY = 0.72  # most of a long transfer is the link program's, which has one thread too
 HANDSHAKE_CAPACITY = 0.8  # most of a handshake is the server's, which has one thread
 # In the user's program we cannot see one handshake wait for another, so that must be rare.

@@ -16,6 +16,7 @@ from lastbyte.testbed.sweep.plan import Settled
 from lastbyte.testbed.sweep.work import CellWork, QueuedSample
 
 LEAST_GROWTH, MOST_GROWTH = 1.2, 3
+SLOW_VISIT_MS = 1500
 NEARLY_DONE = 0.8
 """From this share of a round on, the next may start, so that the cores do not wait for the tail."""
 
@@ -87,9 +88,15 @@ class Comparisons:
     def _raise(self, targets: Mapping[CellWork, int]) -> list[list[QueuedSample]]:
         most = self._scenario.samples
         added = [work.raise_target(min(target, most)) for work, target in targets.items()]
-        return [sorted(each, key=self._slowest_ms, reverse=True) for each in added]
+        return [sorted(each, key=self._start_order) for each in added]
 
-    def _slowest_ms(self, sample: QueuedSample) -> float:
-        """A round ends with its slowest visit, so those start first."""
-        cell = self._baseline.cell
-        return forecast(self._scenario.visit(cell, sample.number)).slowest_ms if cell.drawn else 0
+    def _start_order(self, sample: QueuedSample) -> float:
+        """A round ends with its slowest visit, so the very slow ones start first.
+
+        The others keep their order. Started from long links to short ones, their handshakes would
+        all reach the server at once.
+        """
+        if not self._is_drawn:
+            return 0
+        guess = forecast(self._scenario.visit(self._baseline.cell, sample.number))
+        return -guess.total_ms if guess.total_ms > SLOW_VISIT_MS else 0

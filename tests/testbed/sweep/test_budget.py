@@ -12,10 +12,9 @@ from sweeps import ANY_LAG, lastbyte, sweep, write_scenario
 
 from lastbyte.errors import LastbyteError
 from lastbyte.scenario import load
-from lastbyte.testbed.sweep import pace
+from lastbyte.testbed.sweep import pace, slow_start
 from lastbyte.testbed.sweep.agenda import Agenda
 from lastbyte.testbed.sweep.forecast import forecast
-from lastbyte.testbed.sweep.job import Job
 from lastbyte.testbed.sweep.plan import Discarded, Remeasured, Sample
 from lastbyte.testbed.sweep.referee import Referee
 from lastbyte.testbed.sweep.work import CellWork
@@ -167,20 +166,23 @@ def test_the_pace_slows_while_the_cores_are_full_before_any_sample_reports():
 
 
 @pytest.mark.parametrize(
-    ("keys", "is_short"),
+    ("keys", "matters"),
     [
-        ("size: 8KB", True),
-        ("size: 8KB, requests: 3", False),
-        ("size: 8KB, chain.size: 16KB", False),
-        ("size: 8KB, queue: 5", False),
-        ("loss: 1%", False),
-        ("congestion: bbr", False),
+        ("size: 8KB", False),
+        ("size: 8KB, requests: 3", True),
+        ("size: 8KB, chain.size: 16KB", True),
+        ("size: 8KB, queue: 5", True),
+        ("size: 1MB, bandwidth: 20Mbit", False),
+        ("size: 1MB, bandwidth: 20Mbit, uplink: 100kbit", True),
+        ("size: 1MB, bandwidth: 40Mbit", True),
+        ("loss: 1%", True),
+        ("congestion: bbr", True),
     ],
 )
-def test_only_a_sample_that_slow_start_cannot_affect_may_wait_longer(tmp_path, keys, is_short):
+def test_where_the_end_of_slow_start_matters(tmp_path, keys, matters):
     text = f"grid: {{group: x25519, chain: p256, rtt: 5ms, {keys}}}"
-    scenario = load(str(write_scenario(tmp_path, text)))
-    assert Job.of(None, scenario, scenario.cells[0], 0, 0).is_short == is_short
+    [cell] = load(str(write_scenario(tmp_path, text))).cells
+    assert slow_start.matters(cell) == matters
 
 
 def test_compared_cells_take_turns_in_a_seeded_order(tmp_path):

@@ -1,0 +1,26 @@
+"""A wait in the testbed can make TCP leave slow start early. For many samples that is harmless."""
+
+from lastbyte.scenario import Cell
+from lastbyte.testbed.certificates import approximate_bytes
+from lastbyte.testbed.links.tun import BYTES_PER_ACK_BYTE
+from lastbyte.testbed.sweep.forecast import KEY_SHARE_BYTES
+
+LEAST_WINDOW = 16
+"""CUBIC never leaves slow start early with a window of fewer segments."""
+SPARE_SEGMENTS = 4  # for delayed ACKs, and for the time that a segment takes on the wire
+
+
+def matters(cell: Cell) -> bool:
+    """False if the least window already holds all that is sent, or keeps the link full."""
+    if cell.is_random or cell.protocol == "h3" or cell.congestion not in ("cubic", "reno"):
+        return True  # the measured round trips also set their timers and their pacing
+    chains = filter(None, (cell.chain, cell.client_chain))
+    shares = KEY_SHARE_BYTES + cell.group.server_bytes + cell.group.client_bytes
+    sent = sum(map(approximate_bytes, chains)) + shares + sum(cell.response_sizes)
+    segments = sent / cell.segment_bytes
+    if cell.page or segments > cell.queue:
+        return True  # the window decides the connections' shares of the link, or the drops
+    in_a_round_trip = cell.down_bytes_per_s * cell.rtt_ms / 1000 / cell.mtu
+    has_slow_acks = cell.uplink_mbit * BYTES_PER_ACK_BYTE < cell.bandwidth_mbit
+    fills_link = in_a_round_trip + SPARE_SEGMENTS <= LEAST_WINDOW and not has_slow_acks
+    return segments > LEAST_WINDOW and not fills_link
