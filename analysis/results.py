@@ -35,7 +35,7 @@ class Part(NamedTuple):
     weight: float
     seed_group: Hashable
     steady: bool
-    """Whether every sample has the same link and size, without loss or jitter."""
+    """Whether every sample has the same link and size, and no loss, jitter or page to vary it."""
 
 
 class Change(NamedTuple):

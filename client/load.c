@@ -1,9 +1,13 @@
 #include "client/load.h"
 
+#include <sys/param.h>
+
 #include "client/pool.h"
 #include "client/verify.h"
 #include "client/waterfall.h"
 #include "common/require.h"
+
+#define LARGEST_PAUSE_SHIFT (5 * MILLISECOND)
 
 struct pause {
     struct load *load; /* NULL unless the pause is running */
@@ -64,6 +68,22 @@ void loads_start_due(void) {
     }
 }
 
+/* A browser's pauses vary, and a few milliseconds decide which connection's packets meet in the
+ * queue. One fixed order would give one of many possible times, with a narrow interval. */
+static void draw_pause_shifts(struct load *load) {
+    uint64_t seed = load->job->seed;
+    unsigned short state[] = {seed, seed >> 16, seed >> 32};
+    for (long origin = 0; origin < load->job->page->origins; origin++) {
+        load->pool.origins[origin].pause_shift = 2 * erand48(state) - 1;
+    }
+}
+
+/* The requests to one origin keep their order. */
+static int64_t varied_pause(const struct load *load, const struct page_request *request) {
+    double shift = load->pool.origins[request->origin].pause_shift;
+    return request->pause + (int64_t)(shift * MIN(request->pause / 2, LARGEST_PAUSE_SHIFT));
+}
+
 static void start_followers(struct load *load, long finished) {
     const struct page *page = load->job->page;
     for (long index = finished + 1; index < page->count; index++) {
@@ -71,7 +91,7 @@ static void start_followers(struct load *load, long finished) {
         if (step->after == finished && step->pause == 0) {
             start_request(load, index);
         } else if (step->after == finished) {
-            begin_pause(load, index, step->pause);
+            begin_pause(load, index, varied_pause(load, step));
         }
     }
 }
@@ -165,6 +185,7 @@ struct load *load_start(const struct job *job, struct lane *lane,
     struct connection_settings settings = {
         job->profile, job->source, job->destination, job->fetches_ticket, &load->clock, hear, NULL};
     pool_begin(&load->pool, &settings, job->page);
+    draw_pause_shifts(load);
     if (count == 0) {
         pool_connect(&load->pool);
     } else {

@@ -28,6 +28,7 @@ struct pooled_request {
 struct origin {
     STAILQ_HEAD(, pooled_request) waiting;
     long waiting_count;
+    double pause_shift; /* from -1 to 1: how this sample varies the pauses before its requests */
     struct pooled_connection *connections[MOST_PER_ORIGIN];
 };
 

@@ -71,7 +71,8 @@ def steps(
         for cell in cells
         for wait in explanations.waits(cell, _SHARE_OF_VISITS if drawn else 0.5)
         # After the handshake, loss and jitter make a count of round trips unreliable.
-        if wait.cause != Cause.LOSS and (wait.in_handshake or drawn or cell.parts[0].steady)
+        if wait.cause != Cause.LOSS
+        and (wait.in_handshake or drawn or not any(cell.values_of(("loss_pct", "jitter_ms"))))
     ]
     return grouped(found, lambda pair: _step(pair[1]))
 

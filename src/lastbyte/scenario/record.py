@@ -50,11 +50,16 @@ def write_cells(cells: Sequence[Cell], population: Population | None) -> dict[st
             | {role: chains.get(getattr(cell, role)) for role in CHAINS}
             | {"page": pages.get(cell.page), "needs_retry": cell.needs_retry}
             | {"group": dict(vars(cell.group)), "lines": cell.lines}
-            | {"random": cell.is_random or bool(population and population.makes_random(cell))}
+            | {"random": _uses_seed(cell, population)}
             | {"seed_group": seed_groups[cell.seed_inputs, cell.drawn]}
             for cell in cells
         ],
     }
+
+
+def _uses_seed(cell: Cell, population: Population | None) -> bool:
+    """The seed draws loss and jitter, and varies a page's pauses."""
+    return bool(cell.is_random or cell.page or (population and population.makes_random(cell)))
 
 
 def _numbered(items: Iterable[Any]) -> dict[Any, int]:

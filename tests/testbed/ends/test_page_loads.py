@@ -103,6 +103,18 @@ def test_a_page_that_runs_out_of_time_in_a_pause_is_a_timeout(tmp_path, sanitize
     assert rows["ttfb_ms"].notna().all()
 
 
+def test_pauses_vary_between_loads_but_not_within_a_pair(tmp_path):
+    page = "{a: {origin: a, size: 0}, b: {origin: a, size: 0, after: a, pause: 50ms}}"
+    text = f"""samples: 30\ncatalog: {{pages: {{two: {{requests: {page}}}}}}}
+grid: {{group: x25519, chain: p256, page: two, rtt: 20ms, initcwnd: [10, 20]}}"""
+    rows = sweep(tmp_path, text)
+    rows["later_ms"] = rows["ttlb_ms"] - rows["ttfb_ms"]
+    pairs = rows.pivot(index="sample", columns="initcwnd", values="later_ms")
+    assert pairs[10].max() - pairs[10].min() > 6
+    assert pairs[10].mean() == pytest.approx(50 + 20, abs=3)
+    assert (pairs[10] - pairs[20]).abs().median() < 1
+
+
 def test_a_trace_numbers_the_handshakes_on_the_critical_path(run, tmp_path, capsys, page, tshark):
     rows = pd.read_csv(run / "samples.csv").query("config == 'mldsa' and protocol == 'h2'")
     tracing.trace(run, str(rows["cell"].iloc[0]), 0, 50, tmp_path, allow_exec=False)
