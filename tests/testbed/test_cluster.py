@@ -130,6 +130,23 @@ def assert_complete(dask):
     assert (dask.folder / "run/report.html").exists()
 
 
+def test_a_worker_meets_the_visits_of_a_log_that_it_cannot_read(dask, tmp_path_factory):
+    log = tmp_path_factory.mktemp("private") / "visits.csv"
+    log.write_text("rtt_ms\n40\n80\n120\n")
+    text = SCENARIO.partition("grid:")[0] + f"population: {log}\n"
+    (dask.folder / "scenario.yaml").write_text(text)
+    run = dask.lastbyte("run", "scenario.yaml", "--out", "run")
+    assert "visits.csv" in run.stderr.readline()
+    log.unlink()
+    dask.start_worker("one")
+    status, errors = finish(run)
+    assert status == 0, errors
+    rows = dask.rows()
+    assert len(rows) == 2 * 20
+    assert len({(row["sample"], row["rtt_ms"]) for row in rows}) == 20
+    assert all(2 <= float(row["handshake_ms"]) / float(row["rtt_ms"]) < 4 for row in rows)
+
+
 def test_a_killed_workers_cells_appear_once(dask):
     workers = [dask.start_worker("one"), dask.start_worker("two")]
     run = dask.run()
