@@ -17,10 +17,7 @@ from lastbyte.analysis.statistics.changes import MOST_OF_A_ROUND_TRIP
 from lastbyte.analysis.statistics.pools import Indices
 from lastbyte.paired import Flags, Values
 
-_LIKE_FOR_LIKE = (
-    *("rtt_ms", "bandwidth_mbit", "uplink_mbit"),
-    *("size_bytes", "requests", "page", "protocol"),
-)
+_LIKE_FOR_LIKE = ("rtt_ms", "bandwidth_mbit", "uplink_mbit", "size_bytes", "requests", "page")
 _SMALLEST_WAIT = 0.2
 """A wait shorter than this share of a round trip is ignored."""
 _LARGEST_HELLO = 2000
@@ -32,6 +29,7 @@ class Cause(Enum):
     CLIENT_WINDOW = auto()
     SHORT_SEGMENTS = auto()
     OTHER_HANDSHAKES = auto()
+    TCP_HANDSHAKE = auto()
     AMPLIFICATION = auto()
     RETRY = auto()
     QUIC_RETRY = auto()
@@ -52,6 +50,7 @@ class Pairs:
         self.own = Connections(run.columns, np.arange(len(run.samples)))
         self.other = Connections(run.columns, _baseline_rows(run))
         self.rtt_ms = self.own.rtt_ms
+        self._more_tcp = self.more(self.having(lambda cell: cell["protocol"] != "h3"))
         client, server = (self.added(f"{end}_handshake_cpu_ms") for end in ("client", "server"))
         client, server = np.nan_to_num(client), np.nan_to_num(server)
         self.cpu_ms = client + server
@@ -90,6 +89,7 @@ class Pairs:
         retries = self.having(lambda cell: self._run.scenario["cells"][cell["cell"]]["needs_retry"])
         predicted = {
             Cause.WINDOW: self.more(quic.window_waiting_ms),
+            Cause.TCP_HANDSHAKE: self._more_tcp * self.rtt_ms,
             Cause.AMPLIFICATION: self.more(quic.amplification_ms),
             Cause.QUIC_RETRY: self.added("quic_retry") * self.rtt_ms,
             Cause.RETRY: self.more(retries) * self.rtt_ms,
@@ -149,6 +149,7 @@ class Pairs:
 
         smaller_window = np.minimum(self.own.window("down"), self.other.window("down"))
         fills_window = self.own.response_bytes > _NEARLY_FULL * smaller_window * self.own.segment
+        fills_window &= self._more_tcp == 0  # TCP and QUIC grow their windows by different rules
         return self._resending_signs() | {
             Cause.EARLY_DATA: -self.more(is_answered_early),
             Cause.LARGER_WINDOW: -self.added("initcwnd") * fills_window,
@@ -202,7 +203,9 @@ def _baseline_rows(run: Run) -> Indices:
     rows = np.full(len(run.samples), -1)
     for cell in run.cells:
         baseline = cell.baseline or cell
-        if cell.compared and cell.values_of(_LIKE_FOR_LIKE) == baseline.values_of(_LIKE_FOR_LIKE):
+        # The protocol decides how many connections a page opens.
+        alike = (*_LIKE_FOR_LIKE, "protocol") if cell.columns["page"] else _LIKE_FOR_LIKE
+        if cell.compared and cell.values_of(alike) == baseline.values_of(alike):
             count = min(len(cell.rows), len(baseline.rows))
             rows[cell.rows[:count]] = baseline.rows[:count]
     return rows

@@ -19,6 +19,7 @@ _SENTENCES = {
     " probably overflows it because the server does not fill its segments",
     Cause.OTHER_HANDSHAKES: "the page also waits for further connections, where {slower}"
     " handshakes take as much longer as the first",
+    Cause.TCP_HANDSHAKE: "{faster} connections use QUIC, which needs no TCP handshake first",
     Cause.RETRY: "{slower} first key share is refused with a HelloRetryRequest",
     Cause.QUIC_RETRY: "{slower} server first proves the client's address with QUIC's Retry",
     Cause.EARLY_DATA: "{faster} request travels with the ClientHello, as early data",
@@ -36,6 +37,7 @@ _WHY_FASTER = {
     Cause.SHORT_SEGMENTS: "the handshake fits the initial window",
     Cause.OTHER_HANDSHAKES: "faster handshakes on further connections",
     Cause.AMPLIFICATION: "the handshake is within QUIC's amplification limit",
+    Cause.TCP_HANDSHAKE: "QUIC needs no TCP handshake",
     Cause.QUIC_RETRY: "no Retry",
     Cause.RETRY: "no HelloRetryRequest",
     Cause.EARLY_DATA: "the request is early data",

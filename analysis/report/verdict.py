@@ -108,7 +108,12 @@ class _Comparison:
             said += f", though its first byte is {wording.milliseconds(first_byte.ms.value)} later"
         if ranking.is_certain(change) and change.ms.value < 0:
             gain = reasons.sentence(result, self._main_reason(result))
-            said += ", for the same reason" if gain == self._gain else f". It gains because {gain}"
+            if gain == reasons.UNKNOWN:
+                said += f"; {gain}"
+            elif gain == self._gain:
+                said += ", for the same reason"
+            else:
+                said += f". It gains because {gain}"
             self._gain = gain
         elif ranking.is_certain(change) and is_first and not wait:
             said += self._because(result, self._main_reason(result))

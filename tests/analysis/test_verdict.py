@@ -44,6 +44,23 @@ def test_a_grid_gets_its_range_and_no_average(tmp_path):
     assert standings.table(reading).rows[1][3].text == "in 2 of 4"
 
 
+@pytest.mark.parametrize(
+    ("handshake_ms", "reason"),
+    [(101, ". It gains because its connections use QUIC"), (201, "; the samples do not show why.")],
+)
+def test_a_gain_over_tcp_is_explained_only_where_the_handshake_made_it(
+    tmp_path, handshake_ms, reason
+):
+    def times(cell, sample):
+        if cell["protocol"] == "h3":
+            return {"handshake_ms": handshake_ms, "ttfb_ms": 202, "ttlb_ms": 202}
+        return {"handshake_ms": 201, "ttfb_ms": 302, "ttlb_ms": 302}
+
+    text = "samples: 50\nconfigs: {tcp: {protocol: h2}, quic: {protocol: h3}}\n"
+    text += "grid: {group: x25519, chain: p256, rtt: 100ms, size: 1KB}"
+    assert reason in verdict.paragraph(read(tmp_path, text, change=times))
+
+
 def test_a_large_change_that_may_be_noise_is_not_headlined(tmp_path):
     def new(cell, sample):
         return 110 + 30_000 * (cell["loss_pct"] > 0 and sample == 0)

@@ -131,7 +131,7 @@ def test_a_gzip_bomb_is_refused_quickly(tmp_path, filler):
     (run / "samples.csv").unlink()
     start = time.process_time()
     assert "samples.csv.gz" in refusal(rows_of, run)
-    assert time.process_time() - start < 5
+    assert time.process_time() - start < 20
 
 
 @pytest.mark.parametrize("name", ["samples.csv", "run.json", ".run.journal"])

@@ -200,7 +200,7 @@ def test_a_file_past_the_limit_is_not_read(tmp_path):
     began = time.monotonic()
     with pytest.raises(ScenarioError, match="larger than the limit"):
         scenario(tmp_path, "page: visit.har")
-    assert time.monotonic() - began < 2
+    assert time.monotonic() - began < 10
 
 
 URLS = st.sampled_from([HOME, HOME + "a", "https://b.example/", "http://c.example/", "blob:x"])

@@ -102,7 +102,6 @@ def _notes(answer: Answer) -> Iterator[str]:
         yield "Loss and jitter were left out: they add time, but do not move the limit."
     if set(cell.drawn) - {"size_bytes"}:
         yield (
-            "For the population, a faster visit among those with the smallest initial window was"
-            f" measured: {visit.rtt_ms:g} ms, {visit.bandwidth_mbit:g} Mbit, initcwnd"
-            f" {visit.initcwnd}, MTU {visit.mtu}. The times in the table are that visit's."
+            f"The times are for one visit of the population: {visit.rtt_ms:.3g} ms RTT,"
+            f" {visit.bandwidth_mbit:.4g} Mbit, MTU {visit.mtu}, and the smallest initial window."
         )
