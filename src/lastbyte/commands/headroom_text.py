@@ -103,5 +103,6 @@ def _notes(answer: Answer) -> Iterator[str]:
     if set(cell.drawn) - {"size_bytes"}:
         yield (
             f"The times are for one visit of the population: {visit.rtt_ms:.3g} ms RTT,"
-            f" {visit.bandwidth_mbit:.4g} Mbit, MTU {visit.mtu}, and the smallest initial window."
+            f" {visit.bandwidth_mbit:.4g} Mbit, MTU {visit.mtu}, initcwnd {visit.initcwnd}."
+            " It is among those with the smallest initial window."
         )
