@@ -83,9 +83,9 @@ def compare(cell: Cell, netem: Rows, tun: Rows, form: Form) -> Comparison:
     too_few = tail < (RANDOM_TAIL if cell.is_random else STEADY_TAIL)
     if too_few or not np.isfinite(values).all():
         return Comparison(cell, values[0], values[1], Agreement.NOT_JUDGED)
-    # A link without loss still drops packets when its queue is full.
-    drops = _percentile([row.get("retransmissions_down", 0) for row in sides[0]], 50) > 0
-    limit = LOSSY_LIMIT if cell.is_random or drops else form.steady_limit
+    # A full queue drops packets or holds the sender back, and microseconds decide at which packet.
+    overflows = cell.size_bytes > cell.queue * cell.segment_bytes
+    limit = LOSSY_LIMIT if cell.is_random or overflows else form.steady_limit
     agrees = all(
         abs(on_tun / on_netem - 1) <= limit or (cell.is_random and _overlap(times, p, form))
         for p, on_netem, on_tun in zip(form.percentiles, *values, strict=True)
@@ -105,7 +105,7 @@ def _overlap(times: Sequence[Sequence[float]], percentile: int, form: Form) -> b
 
 
 def describe(cell: Cell) -> str:
-    """The protocol and link keys that are not at their defaults, and the size."""
+    """The protocol and link keys that are not at their defaults, and the size or page."""
     given = [
         f"{key.name} {value}{key.unit}"
         for key in LINK_KEYS.values()
@@ -113,4 +113,5 @@ def describe(cell: Cell) -> str:
         if not (key.follows and value == getattr(cell, key.follows.column))
     ]
     protocol = [] if cell.protocol == "h1" else [cell.protocol]
-    return ", ".join([*protocol, *given, f"size {cell.size_bytes // 1024}KiB"])
+    response = f"page {cell.page.name}" if cell.page else f"size {cell.size_bytes // 1024}KiB"
+    return ", ".join([*protocol, *given, response])

@@ -1,5 +1,7 @@
 """The conformance check's verdicts, and the doctor."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sweeps import lastbyte
@@ -12,17 +14,17 @@ CELLS = conformance.cells()
 STEADY, LOSSY = CELLS[0], next(cell for cell in CELLS if cell.loss_pct == 10)
 
 
-def rows(cell, count, factor=1.0, seed=0, **columns):
+def rows(cell, count, factor=1.0, seed=0):
     """Lossy times cluster at whole round trips and timeouts, as real ones do."""
     random = np.random.default_rng(seed)
     times = random.normal(400, 0.1, count)
     if cell.is_random:
         times += 100 * random.poisson(2, count) + 1000 * (random.geometric(0.75, count) - 1)
-    return [{"cell": cell.number, "ttlb_ms": factor * time, **columns} for time in times]
+    return [{"cell": cell.number, "ttlb_ms": factor * time} for time in times]
 
 
-def verdict(cell, count, factor, seed=0, **columns):
-    netem, tun = rows(cell, count, 1, 2 * seed, **columns), rows(cell, count, factor, 2 * seed + 1)
+def verdict(cell, count, factor, seed=0):
+    netem, tun = rows(cell, count, 1, 2 * seed), rows(cell, count, factor, 2 * seed + 1)
     return conformance.compare(cell, netem, tun, Form()).agreement
 
 
@@ -40,7 +42,7 @@ def test_too_few_samples_are_not_judged(cell, enough):
 
 def test_the_limits():
     assert [verdict(STEADY, 40, factor) for factor in (1.003, 1.007)] == ["yes", "NO"]
-    overflowing = [verdict(STEADY, 40, each, retransmissions_down=9) for each in (1.08, 1.12)]
+    overflowing = [verdict(replace(STEADY, queue=10), 40, each) for each in (1.08, 1.12)]
     assert overflowing == ["yes", "NO"]
     assert [verdict(LOSSY, 1000, factor) for factor in (1.05, 1.4)] == ["yes", "NO"]
 
