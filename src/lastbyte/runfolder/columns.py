@@ -39,12 +39,10 @@ MEASURED: Mapping[str, type] = {
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "'")
 
 
-@lru_cache(maxsize=1000, typed=True)  # Cells share most of their values.
-def escape(value: object) -> object:
+@lru_cache(maxsize=1000)  # Rows share most of their texts.
+def escape(text: str) -> str:
     """Keep text on one line, and keep a spreadsheet from running it as a formula."""
-    if not isinstance(value, str):
-        return value
-    line = " ".join(value.splitlines())
+    line = " ".join(text.splitlines())
     return f"'{line}" if line.startswith(_FORMULA_STARTS) else line
 
 
@@ -54,7 +52,8 @@ def unescape(text: str) -> str:
 
 def csv_line(values: Iterable[object]) -> bytes:
     line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(map(escape, values))
+    fields = [escape(value) if isinstance(value, str) else value for value in values]
+    csv.writer(line, lineterminator="\n").writerow(fields)
     return line.getvalue().encode()
 
 
