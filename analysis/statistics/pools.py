@@ -25,7 +25,7 @@ class Pools(NamedTuple):
         """Returns each sample's weight: its cell's weight divided by its cell's sample count."""
         present = ~np.isnan(samples)
         counts = np.maximum(present.sum(-1, keepdims=True), 1)
-        return np.asarray(present * self.weights[..., None] / counts)
+        return np.asarray(present * (self.weights[..., None] / counts))
 
     def mean(self, values: Values | Flags, among: Values) -> Values:
         """Returns each pool's weighted mean of the values where `among` is not NaN."""

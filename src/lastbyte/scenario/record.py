@@ -183,7 +183,7 @@ def read_values(record: Mapping[str, Any], keys: Iterable[Key]) -> dict[str, Any
 
 
 def _read_value(key: Key, value: Any) -> Any:
-    if isinstance(value, dict | list):
+    if type(value) in (dict, list):
         raise ScenarioError(key.name, f"expected {key.kind.accepts}")
     return _read_once(key, value)
 
