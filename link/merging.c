@@ -1,8 +1,5 @@
 #include "link/merging.h"
 
-/* Segments at the start of each flight. CUBIC's HyStart times a flight's first 8 ACKs to decide
- * when slow start ends. An ACK covers two segments, which makes 16, and the rest is margin. */
-#define NEVER_MERGED 32
 /* One ACK covers a whole merged frame, so the sender answers it with a burst. A frame holds at most
  * 1/32 of the queue's packets, so that this burst does not overflow the queue. */
 #define QUEUE_PER_SEGMENT 32
@@ -18,6 +15,7 @@ bool merging_allows(struct merging *merging, const struct shape *shape, struct p
     bool follows = passage.leave - merging->last_leave < shape->merge_within;
     merging->in_a_row = follows || merging->in_a_row < 0 ? merging->in_a_row + 1 : 0;
     merging->last_leave = passage.leave;
-    return merging->in_a_row > NEVER_MERGED && passage.leave - frame_leave < shape->merge_within &&
+    return merging->in_a_row > shape->merge_after &&
+           passage.leave - frame_leave < shape->merge_within &&
            (long)frame_segments < shape->queue / QUEUE_PER_SEGMENT;
 }

@@ -3,7 +3,7 @@
  * Merging saves most of the CPU cost per packet. A frame is delivered when its first segment is
  * due, so its ACK comes when that segment's ACK would have. The sender's next segments then queue
  * at the bottleneck, and leave it at the same times as without merging. The first segments of a
- * flight and the last of a response are never merged, so the measured times are exact. */
+ * flight and the last of a response are never merged, so times are taken on exact packets. */
 #pragma once
 
 #include "link/model.h"

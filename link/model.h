@@ -24,6 +24,7 @@ struct shape {
     long burst_start_per_billion, burst_end_per_billion;
     long queue;
     long merge_within; /* segments that leave within this time may be merged; see merging.h */
+    long merge_after;  /* but only after this many in a row */
     bool at_sender;    /* the queue then also holds the packets that only wait out the delay */
 };
 

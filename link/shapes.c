@@ -21,6 +21,7 @@ uint32_t shapes_read(char *line, struct shape shapes[DIRECTIONS]) {
         {"burst-end", .number = &shape.burst_end_per_billion},
         {"queue", .number = &shape.queue},
         {"merge-within", .number = &shape.merge_within},
+        {"merge-after", .number = &shape.merge_after},
         {"at-sender", .flag = &shape.at_sender},
         {0},
     };

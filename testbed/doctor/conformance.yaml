@@ -19,6 +19,6 @@ grid:
   - {<<: *jitter, placement: sender, jitter_distribution: uniform}
   - {<<: *both, bandwidth: 1Mbit, rtt: 35ms, ip: 6, size: 32KiB}
   - {bandwidth: 10Mbit, rtt: 100ms, loss: 5%, loss_burst: 2, size: 32KiB}
-  - {bandwidth: 30Mbit, rtt: 100ms, size: 1MiB}  # tun merges most of its segments
+  - {bandwidth: 10Mbit, rtt: 100ms, size: 1MiB}  # tun merges most of its segments
   - {protocol: h3, bandwidth: 10Mbit, rtt: 100ms, loss: [0%, 3%], size: 32KiB}
   - {protocol: h2, bandwidth: 10Mbit, rtt: 100ms, page: three-origins}

@@ -1,5 +1,6 @@
 """Lanes through our own link program, for kernels without netem."""
 
+import math
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -13,6 +14,9 @@ PLACEMENTS = ("path", "sender")
 RING_PACKETS = 32_767  # large, since all lanes share a device's ring
 SHAPES_AT_ONCE = 32  # few, so that the link program's replies cannot fill its pipe and block it
 MERGES_PER_ROUND_TRIP = 32
+NEVER_MERGED = 32
+"""CUBIC's HyStart times a flight's first 8 ACKs, which cover 16 segments. The rest is margin."""
+FAST_LINK_MBIT = 500
 BYTES_PER_ACK_BYTE = 20  # merge only if the downlink is at most this many times the uplink
 RECEIVE_DROPS, TRANSMIT_DROPS = 3, 11  # columns of /proc/net/dev
 
@@ -58,6 +62,7 @@ class TunLinks(Links):
                 shape
                 | {"distribution": jitter_table(link), "at-sender": link.placement == "sender"}
                 | {"merge-within": round(merge_within_ms(link) * 1e6)}
+                | {"merge-after": merge_after(link)}
                 for shape, link in some
             )
             for (asked, _), got in zip(some, self._program.wait_for(len(some)), strict=True):
@@ -78,6 +83,16 @@ def merge_within_ms(link: Link) -> float:
     acks_matter = link.is_random or link.congestion not in ("cubic", "reno")
     acks_matter |= link.uplink_mbit * BYTES_PER_ACK_BYTE < link.bandwidth_mbit
     return 0 if acks_matter or link.placement == "sender" else link.rtt_ms / MERGES_PER_ROUND_TRIP
+
+
+def merge_after(link: Link) -> int:
+    """How many segments must follow one another closely before any is merged.
+
+    Until a queue has built, fewer ACKs change when the sender bursts, and can leave the link idle
+    once, for up to 2 ms. A fast link must accept that, since it cannot be carried unmerged.
+    """
+    is_fast = link.bandwidth_mbit >= FAST_LINK_MBIT
+    return max(NEVER_MERGED, 0 if is_fast else math.ceil(link.packets_per_round_trip))
 
 
 def _device_drops(end: Namespace) -> int:

@@ -9,7 +9,7 @@ from lastbyte.scenario import Cell
 from lastbyte.scenario.pages.page import MOST_H1_CONNECTIONS, Page
 from lastbyte.testbed.certificates import approximate_bytes
 from lastbyte.testbed.host.tcp import LARGEST_SEND_BUFFER
-from lastbyte.testbed.links.tun import merge_within_ms
+from lastbyte.testbed.links.tun import merge_after, merge_within_ms
 
 USUAL_HANDSHAKE_CPU_MS = 1.3
 PACKET_CPU_MS = {"path": 0.022, "sender": 0.018}
@@ -82,7 +82,8 @@ def _packets_cpu_ms(cell: Cell, segments: float, segment_ms: float) -> float:
         return segments * QUIC_PACKET_CPU_MS["sparse" if is_sparse else "dense"]
     each_ms = PACKET_CPU_MS[cell.placement] * (SLOW_LINK_FACTOR if segment_ms > 0.05 else 1)
     in_a_frame = max(1, merge_within_ms(cell) / segment_ms)
-    merged = max(0, segments - UNMERGED_SEGMENTS) if in_a_frame > 1 else 0
+    unmerged = max(UNMERGED_SEGMENTS, 3 * merge_after(cell))  # slow start sends twice as many first
+    merged = max(0, segments - unmerged) if in_a_frame > 1 else 0
     return (segments - merged) * each_ms + merged * (MERGED_SEGMENT_CPU_MS + each_ms / in_a_frame)
 
 

@@ -20,7 +20,6 @@ def matters(cell: Cell) -> bool:
     segments = sent / cell.segment_bytes
     if cell.page or segments > cell.queue:
         return True  # the window decides the connections' shares of the link, or the drops
-    in_a_round_trip = cell.down_bytes_per_s * cell.rtt_ms / 1000 / cell.mtu
     has_slow_acks = cell.uplink_mbit * BYTES_PER_ACK_BYTE < cell.bandwidth_mbit
-    fills_link = in_a_round_trip + SPARE_SEGMENTS <= LEAST_WINDOW and not has_slow_acks
+    fills_link = cell.packets_per_round_trip + SPARE_SEGMENTS <= LEAST_WINDOW and not has_slow_acks
     return segments > LEAST_WINDOW and not fills_link

@@ -96,6 +96,11 @@ class Link:
         return self.mtu - IP_HEADER_BYTES[self.ip] - TCP_HEADER_BYTES
 
     @property
+    def packets_per_round_trip(self) -> float:
+        """The full packets that the downlink carries in that time."""
+        return self.down_bytes_per_s * self.rtt_ms / 1000 / self.mtu
+
+    @property
     def burst_chances(self) -> tuple[float, float] | None:
         """The chances after each packet that a run of losses starts, and that it ends."""
         if not self.loss_burst or not 0 < self.loss_pct < 100:

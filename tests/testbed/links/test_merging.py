@@ -24,27 +24,33 @@ def downloads(scenario):
     for name, merges in (("merged", tun.MERGES_PER_ROUND_TRIP), ("single", 10**9)):
         tun.MERGES_PER_ROUND_TRIP = merges
         crew = Crew(name, pace.crew_cores()[0], TunLinks, [profile], scenario)
-        rows = crew.complete([Job.of(profile, scenario, profile.cell, n, 0.4) for n in range(3)])
+        rows = crew.complete([Job.of(profile, scenario, profile.cell, n, 1.0) for n in range(3)])
         [device] = crew.client.query("ip", "-statistics", "link", "show", "path")
         crew.close()
         yield min(row["ttlb_ms"] for row in rows), device["stats64"]["rx"]["packets"] / 3
 
 
 def test_merging_saves_frames_and_keeps_the_time(tmp_path, importable):
-    text = PLAIN + "grid: {rtt: 35ms, bandwidth: 200Mbit, size: 4MB}"
+    text = PLAIN + "grid: {rtt: 35ms, bandwidth: 100Mbit, size: 10MB}"
     scenario = load(str(write_scenario(tmp_path, text)))
     (merged_ms, merged), (single_ms, single) = sandbox.stream(downloads, scenario)
-    assert single > 4e6 / 1448 > 3 * merged
+    assert single > 10e6 / 1448 > 3 * merged
     assert merged_ms == pytest.approx(single_ms, rel=0.02)
 
 
+def test_a_slower_link_merges_nothing_until_it_has_a_queue(tmp_path, importable):
+    text = PLAIN + "grid: {rtt: 20ms, bandwidth: 100Mbit, size: 400KB}"
+    scenario = load(str(write_scenario(tmp_path, text)))
+    (_, merged), (_, single) = sandbox.stream(downloads, scenario)
+    assert merged == pytest.approx(single, abs=10)
+
+
 def test_a_response_that_ends_with_a_full_segment_is_not_early(tmp_path):
-    # Each record fills a segment. The response's header has 43 bytes.
-    full = 1426 * 255 - 43
-    link = "rtt: 800ms, bandwidth: 20Mbit, initcwnd: 400, record_size: 1426"
-    text = PLAIN + f"samples: 1\ngrid: {{{link}, size: [{full - 1}, {full}]}}"
+    # With its header and records, the longer response is exactly 43 segments. Each takes 19 ms.
+    link = "rtt: 640ms, bandwidth: 650kbit, initcwnd: 100"
+    text = PLAIN + f"samples: 1\ngrid: {{{link}, size: [62045, 62046]}}"
     shorter, longer = sweep(tmp_path, text, link="tun").ttlb_ms
-    assert longer == pytest.approx(shorter, abs=5)
+    assert longer == pytest.approx(shorter, abs=9)
 
 
 @pytest.mark.parametrize(
