@@ -66,7 +66,10 @@ def extended(tmp_path_factory):
     output = subprocess.check_output(
         # Without -S, the editable install would be imported in place of the copy.
         [sys.executable, "-S", "-c", USE, folder, TESTS / "data/format-1"],
-        env={"PYTHONPATH": f"{folder}:{TESTS}:{sysconfig.get_path('purelib')}"},
+        env={
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONPATH": f"{folder}:{TESTS}:{sysconfig.get_path('purelib')}",
+        },
     )
     return json.loads(output)
 
