@@ -17,7 +17,6 @@ MERGES_PER_ROUND_TRIP = 32
 NEVER_MERGED = 32
 """CUBIC's HyStart times a flight's first 8 ACKs, which cover 16 segments. The rest is margin."""
 FAST_LINK_MBIT = 500
-BYTES_PER_ACK_BYTE = 20  # merge only if the downlink is at most this many times the uplink
 RECEIVE_DROPS, TRANSMIT_DROPS = 3, 11  # columns of /proc/net/dev
 
 
@@ -81,7 +80,7 @@ def merge_within_ms(link: Link) -> float:
     """The longest time span of one merged frame (link/merging.h). Merging reduces the number of
     ACKs, so this is 0 on links where that number affects the result."""
     acks_matter = link.is_random or link.congestion not in ("cubic", "reno")
-    acks_matter |= link.uplink_mbit * BYTES_PER_ACK_BYTE < link.bandwidth_mbit
+    acks_matter |= link.has_slow_uplink
     return 0 if acks_matter or link.placement == "sender" else link.rtt_ms / MERGES_PER_ROUND_TRIP
 
 

@@ -2,7 +2,6 @@
 
 from lastbyte.scenario import Cell
 from lastbyte.testbed.certificates import approximate_bytes
-from lastbyte.testbed.links.tun import BYTES_PER_ACK_BYTE
 from lastbyte.testbed.sweep.forecast import KEY_SHARE_BYTES
 
 LEAST_WINDOW = 16
@@ -20,6 +19,5 @@ def matters(cell: Cell) -> bool:
     segments = sent / cell.segment_bytes
     if cell.page or segments > cell.queue:
         return True  # the window decides the connections' shares of the link, or the drops
-    has_slow_acks = cell.uplink_mbit * BYTES_PER_ACK_BYTE < cell.bandwidth_mbit
-    fills_link = cell.packets_per_round_trip + SPARE_SEGMENTS <= LEAST_WINDOW and not has_slow_acks
-    return segments > LEAST_WINDOW and not fills_link
+    fills_link = cell.packets_per_round_trip + SPARE_SEGMENTS <= LEAST_WINDOW
+    return segments > LEAST_WINDOW and (cell.has_slow_uplink or not fills_link)

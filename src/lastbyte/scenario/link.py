@@ -12,6 +12,7 @@ IP_HEADER_BYTES = {4: 20, 6: 40}
 TCP_HEADER_BYTES = 32  # with timestamps
 UDP_HEADER_BYTES = 8
 ETHERNET_HEADER_BYTES = 14
+_BYTES_PER_ACK_BYTE = 20
 
 
 class _IpVersion(Quantity):
@@ -99,6 +100,11 @@ class Link:
     def packets_per_round_trip(self) -> float:
         """The full packets that the downlink carries in that time."""
         return self.down_bytes_per_s * self.rtt_ms / 1000 / self.mtu
+
+    @property
+    def has_slow_uplink(self) -> bool:
+        """Whether the ACKs of a download could fill the uplink."""
+        return self.uplink_mbit * _BYTES_PER_ACK_BYTE < self.bandwidth_mbit
 
     @property
     def burst_chances(self) -> tuple[float, float] | None:
